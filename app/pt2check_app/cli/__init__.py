@@ -1,0 +1,1 @@
+"""The `pt2check` command, one module for each group of subcommands."""

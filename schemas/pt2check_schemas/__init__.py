@@ -1,0 +1,1 @@
+"""Models of everything that crosses a boundary: reports, options, policies, jobs and problems."""

@@ -1,0 +1,84 @@
+"""Policy and dialect files, version 1."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from pt2check_schemas.base import Input
+from pt2check_schemas.options import Device
+
+Level = Literal["error", "warning", "note", "off"]
+MetadataKey = Literal["stack_trace", "nn_module_stack", "torch_fn", "source_fn_stack", "from_node", "custom"]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class DialectDefinition(Input):
+    """A team's dialect: another dialect, with more restrictions."""
+
+    extends: Text = "ATEN"
+    description: str = ""
+    allow: tuple[Text, ...] | None = Field(None, description="Only these operators, by name or pattern.")
+    allow_tags: tuple[Text, ...] | None = Field(None, description="Only operators with one of these tags.")
+    also_allow: tuple[Text, ...] = Field((), description="Operators to add to the set of the extended dialect.")
+    deny: tuple[Text, ...] = ()
+    deny_tags: tuple[Text, ...] = ()
+    dtypes: tuple[Text, ...] | None = Field(None, description="Only these dtypes.")
+    deny_dtypes: tuple[Text, ...] = ()
+    max_rank: int | None = Field(None, ge=0)
+    custom_ops: tuple[Text, ...] = Field((), description="Schema strings. Each is allowed, and its calls checked.")
+
+
+class DialectDocument(DialectDefinition):
+    """A dialect in a file of its own."""
+
+    version: Literal[1]
+    name: Text
+
+
+class Target(Input):
+    """The host that must load the program, and what it has beyond a bare `import torch`."""
+
+    torch: Text | None = None
+    device: Device | None = None
+    ops: tuple[Text, ...] = ()
+    pytree_types: tuple[Text, ...] = ()
+    imports: tuple[Text, ...] = ()
+
+
+class Suppression(Input):
+    """An excuse for one rule, everywhere or for one module or operator."""
+
+    rule: Text
+    module: Text | None = None
+    op: Text | None = None
+    reason: Text
+
+
+class DynamicDimension(Input):
+    """A dimension of an input that must be dynamic, over at least this range."""
+
+    input: Text
+    dim: int
+    min: int | None = Field(None, ge=0)
+    max: int | None = Field(None, ge=0)
+
+
+class PolicyDocument(Input):
+    """What a team requires of its programs."""
+
+    version: Literal[1]
+    name: Text | None = None
+    description: str = ""
+    locked: bool = Field(False, description="Refuse options that would weaken this policy.")
+    dialect: Text | None = None
+    deep: bool = False
+    strict: bool = False
+    allow_global: tuple[Text, ...] = ()
+    allow_compiled: bool = False
+    require_metadata: tuple[MetadataKey, ...] = ()
+    target: Target | None = None
+    rules: dict[str, Level] = {}
+    suppress: tuple[Suppression, ...] = ()
+    dynamic: tuple[DynamicDimension, ...] = ()
+    dialects: dict[str, DialectDefinition] = {}
+    dialect_files: tuple[Text, ...] = ()

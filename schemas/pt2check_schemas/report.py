@@ -1,0 +1,162 @@
+"""The report: the verdict on one file, every violation, and what was not checked."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pt2check_schemas.base import Output
+
+Verdict = Literal["passed", "failed", "incomplete"]
+Severity = Literal["error", "warning", "note"]
+NeedKind = Literal["torch", "device", "dtype", "op", "pytree", "import", "class", "backend"]
+
+
+class Source(Output):
+    """The author's own line, from a node's stack trace. The path is that of the exporting machine."""
+
+    file: str
+    line: int
+    code: str | None = None
+    function: str | None = None
+
+
+class Location(Output):
+    """A place in the file. Only the fields that apply are set."""
+
+    program: str | None = None
+    graph: str | None = Field(None, description="Path of the nested graph; empty for the top one.")
+    node: str | None = None
+    op: str | None = None
+    module: str | None = Field(None, description="Path of the submodule, such as `encoder.layer.0`.")
+    module_class: str | None = None
+    source: Source | None = None
+    value: str | None = None
+    member: str | None = Field(None, description="Member of the zip.")
+    field: str | None = Field(None, description="Field of the program's JSON.")
+
+
+class Edge(Output):
+    """A value that flows between a faulty node and one of its neighbours."""
+
+    value: str
+    type: str | None = Field(None, description="Such as `f32[s0, 64]`; unset where the file records none.")
+    node: str | None = Field(None, description="The neighbour; unset at the edge of the graph.")
+    op: str = Field(description="The neighbour's operator, or a word such as `input`, `parameter` or `output`.")
+
+
+class Neighbourhood(Output):
+    """The node of a violation's first location, among the nodes that feed it and that read it."""
+
+    node: str
+    op: str
+    call: str = Field(description="The call as one line, such as `relu = aten.relu.default(x) -> f32[2, 4]`.")
+    inputs: list[Edge] = []
+    outputs: list[Edge] = []
+
+
+class Violation(Output):
+    """One cause, with every place where it shows."""
+
+    rule: str = Field(examples=["op/not-in-dialect"])
+    severity: Severity
+    fingerprint: str = Field(description="Unique within a report, and the same after a re-export.")
+    message: str
+    help: str
+    count: int = Field(1, description="How many places have the fault. Past a limit, `locations` lists fewer.")
+    locations: list[Location] = []
+    neighbourhood: Neighbourhood | None = None
+
+
+class Suppressed(Violation):
+    """A violation that the policy excuses. It does not count towards the verdict."""
+
+    reason: str
+
+
+class Skipped(Output):
+    """Something that was not checked."""
+
+    code: str = Field(examples=["deep-not-requested"])
+    what: str
+    why: str
+    incomplete: bool = Field(False, description="Whether the check was asked for, so that the file cannot pass.")
+
+
+class Value(Output):
+    """An input or output as the caller sees it. A value that is no tensor has no shape."""
+
+    name: str
+    dtype: str | None = Field(None, description="A tensor's dtype, or `int`, `float`, `bool`, `str` or `none`.")
+    shape: list[int | str] | None = None
+    device: str | None = None
+    path: str | None = Field(None, description="Its place in the call or the result, such as `batch['mask']`.")
+    value: str | None = Field(None, description="The constant or symbolic value of a scalar, as Python text.")
+
+
+class Range(Output):
+    """The bounds of a symbolic size. An unset bound is open."""
+
+    min: int | None = None
+    max: int | None = None
+
+
+class Need(Output):
+    """Something that the host must have to load and run the program."""
+
+    kind: NeedKind
+    name: str
+    help: str
+
+
+class ProgramSummary(Output):
+    """What a program takes, returns and needs."""
+
+    name: str
+    dialects: list[str] = Field(description="The dialects that the file declares.")
+    nodes: int = Field(description="Calls, those in nested graphs included.")
+    inputs: list[Value] = []
+    outputs: list[Value] = []
+    ranges: dict[str, Range] = {}
+    needs: list[Need] = []
+    ops: dict[str, int] = Field({}, description="Calls of each operator, the most frequent first.")
+    parameters: int = Field(0, description="Elements of all parameters.")
+    modules: list[str] = Field([], description="The path of each submodule.")
+    derived_nodes: int | None = Field(None, description="How many nodes a deep check re-derived.")
+
+
+class Artifact(Output):
+    """The file that was checked."""
+
+    name: str
+    size: int | None = None
+    sha256: str | None = Field(None, description="Set when the server saw the whole file.")
+    torch_version: str | None = None
+    schema_version: str | None = None
+
+
+class Checked(Output):
+    """What the file was held to."""
+
+    tool_version: str
+    dialect: str | None = Field(None, description="The required dialect, or else the one that the file declares.")
+    policy: str = "default"
+    policy_sha256: str
+    target: str | None = Field(None, examples=["torch 2.13, cpu"])
+    deep: bool = False
+    strict: bool = False
+    allow_global: list[str] = []
+    baseline: str | None = None
+
+
+class Report(Output):
+    """The result of verifying one file."""
+
+    report_version: Literal[1] = 1
+    verdict: Verdict
+    artifact: Artifact
+    checked: Checked
+    programs: list[ProgramSummary] = []
+    violations: list[Violation] = []
+    suppressed: list[Suppressed] = []
+    skipped: list[Skipped] = []
+    rules: dict[str, str] = Field({}, description="A one-line summary of each rule that the report names.")

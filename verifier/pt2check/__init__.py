@@ -1,0 +1,1 @@
+"""Verify PyTorch exported programs without loading them."""
