@@ -1,0 +1,1 @@
+"""What each torch release knows, read from the files in `data/`, which `tools/catalog` generates."""
