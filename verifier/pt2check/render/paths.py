@@ -1,0 +1,60 @@
+"""Map the paths of the exporting machine to the reader's repository."""
+
+import os
+import re
+from pathlib import Path
+
+from pt2check_schemas.report import Source
+
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+
+
+def split(path: str) -> list[str]:
+    """The parts of a path from any operating system."""
+    return [part for part in re.split(r"[/\\]", path) if part not in ("", ".", "..")]
+
+
+class Repository:
+    """The checkout around a working directory, or that directory itself outside git. With none, nothing is found."""
+
+    def __init__(self, working_directory: Path | None) -> None:
+        self._here = self._top = working_directory.resolve() if working_directory else None
+        if self._here:
+            folders = (self._here, *self._here.parents)
+            self._top = next((folder for folder in folders if (folder / ".git").exists()), self._here)
+        self._found: dict[str, str | None] = {}
+
+    def find(self, file: str) -> str | None:
+        """The longest trailing part of `file` that exists in the repository."""
+        if file not in self._found:
+            self._found[file] = self._search(split(file)) if self._top else None
+        return self._found[file]
+
+    def position(self, source: Source) -> str:
+        """`file:line` for a person: in the repository if it is there, else as the exporter saw it."""
+        return f"{self.find(source.file) or source.file}:{source.line}"
+
+    def model(self, name: str) -> str:
+        """A relative path for the checked file: its place in the repository, else its bare name."""
+        inside = self._inside(self._here / name) if self._here else None
+        return inside or (split(name) or ["model.pt2"])[-1]
+
+    def _search(self, parts: list[str]) -> str | None:
+        installed = [index for index, part in enumerate(parts) if part in LIBRARY_FOLDERS]
+        if installed:
+            # Only the whole package path counts, or a library's `utils.py` would be taken for the user's.
+            package = parts[installed[-1] + 1 :]
+            tails = [package, ["src", *package]]
+        else:
+            tails = [parts[start:] for start in range(len(parts))]
+        folders = [folder for folder in (self._top, self._here) if folder]
+        found = (self._inside(folder.joinpath(*tail)) for tail in tails for folder in folders)
+        return next(filter(None, found), None)
+
+    def _inside(self, path: Path) -> str | None:
+        # `Path.is_file` raises for a name that is too long.
+        if not self._top or not os.path.isfile(path):  # noqa: PTH113
+            return None
+        # GitHub does not follow symbolic links.
+        real = path.resolve()
+        return real.relative_to(self._top).as_posix() if real.is_relative_to(self._top) else None
