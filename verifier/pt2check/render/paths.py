@@ -1,5 +1,6 @@
 """Map the paths of the exporting machine to the reader's repository."""
 
+import linecache
 import os
 import re
 from pathlib import Path
@@ -34,10 +35,18 @@ class Repository:
         """`file:line` for a person: in the repository if it is there, else as the exporter saw it."""
         return f"{self.find(source.file) or source.file}:{source.line}"
 
+    def locate(self, name: str) -> str | None:
+        """The place in the repository of a file that the user named."""
+        return self._inside(self._here / name) if self._here else None
+
     def model(self, name: str) -> str:
         """A relative path for the checked file: its place in the repository, else its bare name."""
-        inside = self._inside(self._here / name) if self._here else None
-        return inside or (split(name) or ["model.pt2"])[-1]
+        return self.locate(name) or (split(name) or ["model.pt2"])[-1]
+
+    def columns(self, path: str, line: int) -> tuple[int, int]:
+        """Where a line's code starts and ends, counted from 1. A stack trace does not say."""
+        text = linecache.getline(str(self._top / path), line).rstrip() if self._top and path.endswith(".py") else ""
+        return len(text) - len(text.lstrip()) + 1, len(text) + 1
 
     def _search(self, parts: list[str]) -> str | None:
         installed = [index for index, part in enumerate(parts) if part in LIBRARY_FOLDERS]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pt2check.render.wording import counted, listed
-from pt2check_schemas.report import Location, Source, Violation
+from pt2check_schemas.report import Location, Report, Source, Violation
 
 
 class Site(NamedTuple):
@@ -13,13 +13,14 @@ class Site(NamedTuple):
     source: Source | None
     locations: list[Location]
 
-    def facts(self) -> list[tuple[str, str]]:
+    def facts(self, report: Report) -> list[tuple[str, str]]:
         """Labelled facts on the first location, then a note on the others."""
         if not self.locations:
             return []
         first = self.locations[0]
         module = f"{first.module} ({first.module_class})" if first.module and first.module_class else first.module
         facts = [
+            ("program", first.program if len(report.programs) > 1 else None),
             ("node", self._call()),
             ("module", module),
             ("graph", first.graph),

@@ -19,7 +19,7 @@ def render_summary(report: Report, *, colour: bool = False) -> str:
         lines += ["", *_program(program, pen)]
     if not report.programs:
         causes = [f"{violation.message}; {violation.help}" for violation in report.violations]
-        causes += [f"{skipped.what} ({skipped.why})" for skipped in report.skipped if skipped.incomplete]
+        causes += [wording.not_checked(skipped) for skipped in report.skipped if skipped.incomplete]
         lines += ["", *_table("no program could be read", [[cause] for cause in causes], pen)]
     elif report.verdict != "passed" or report.violations:
         verdict = pen(report.verdict.upper(), report.verdict)

@@ -13,21 +13,25 @@ SITES_SHOWN = 5
 
 
 def render(reports: Sequence[Report], view: View) -> str:
-    pen = Pen(view.colour)
     lines: list[str] = []
     for report in reports:
         for violation in report.violations:
-            lines += [*_diagnostic(violation, report, view, name_file=len(reports) > 1), ""]
+            lines += [*diagnostic(violation, report, view, name_file=len(reports) > 1), ""]
+    return "\n".join([*lines, *closing(reports, view)]) + "\n"
+
+
+def closing(reports: Sequence[Report], view: View) -> Iterator[str]:
+    """Each file's verdict, with what it needs and what was not checked, then the totals."""
     for report in reports:
-        lines += _verdict(report, view)
+        yield from _verdict(report, view)
         if len(reports) > 1:
-            lines.append("")
+            yield ""
     if len(reports) != 1:
-        lines.append(pen(wording.totals(reports), wording.overall(reports)))
-    return "\n".join(lines) + "\n"
+        yield Pen(view.colour)(wording.totals(reports), wording.overall(reports))
 
 
-def _diagnostic(violation: Violation, report: Report, view: View, *, name_file: bool) -> Iterator[str]:
+def diagnostic(violation: Violation, report: Report, view: View, *, name_file: bool = False) -> list[str]:
+    """The lines of one violation: its title first, its help last, and its places between."""
     pen = Pen(view.colour)
     every = sites(violation)
     shown, hidden = every[:SITES_SHOWN], every[SITES_SHOWN:]
@@ -36,19 +40,17 @@ def _diagnostic(violation: Violation, report: Report, view: View, *, name_file: 
     def fact(label: str, text: str) -> str:
         return f"{gutter} {pen('=', 'frame')} {pen(f'{label}:'.ljust(7))} {visible(text)}"
 
-    yield pen(f"{violation.severity}[{violation.rule}]", violation.severity) + pen(f": {violation.message}")
+    lines = [pen(f"{violation.severity}[{violation.rule}]", violation.severity) + pen(f": {violation.message}")]
     for site in shown:
-        yield from _excerpt(site, report, view, gutter)
+        lines += _excerpt(site, report, view, gutter)
         if name_file and site.source and site is shown[0]:
-            yield fact("file", report.artifact.name)
-        if len(report.programs) > 1 and site.locations and site.locations[0].program:
-            yield fact("in", f"program {site.locations[0].program}")
-        yield from (fact(label, text) for label, text in site.facts())
+            lines.append(fact("file", report.artifact.name))
+        lines += (fact(label, text) for label, text in site.facts(report))
     if hidden:
-        yield fact("note", f"{wording.counted(len(hidden), 'more source line')}, listed by the html and json formats")
+        lines.append(fact("note", f"{wording.counted(len(hidden), 'more source line')} in the html and json formats"))
     if violation.count > max(len(violation.locations), 1):
-        yield fact("note", f"{violation.count:,} places in all")
-    yield fact("help", violation.help)
+        lines.append(fact("note", f"{violation.count:,} places in all"))
+    return [*lines, fact("help", violation.help)]
 
 
 def _excerpt(site: Site, report: Report, view: View, gutter: str) -> Iterator[str]:
@@ -73,7 +75,7 @@ def _verdict(report: Report, view: View) -> Iterator[str]:
     yield f"{pen(report.artifact.name)}: {verdict}, {visible(f'{wording.tally(report)} ({wording.terms(report)})')}"
     for skipped in report.skipped:
         if skipped.incomplete:
-            yield entry("could not finish", f"{skipped.what} ({skipped.why})", "incomplete")
+            yield entry("could not finish", wording.not_checked(skipped), "incomplete")
     machine, supplied = wording.needs(report)
     if machine:
         yield entry("needs", ", ".join(map(wording.need_name, machine)))
@@ -83,6 +85,6 @@ def _verdict(report: Report, view: View) -> Iterator[str]:
         yield entry("suppressed", f"[{excused.rule}] {excused.message} ({excused.reason})")
     for skipped in report.skipped:
         if not skipped.incomplete:
-            yield entry("skipped", f"{skipped.what} ({skipped.why})")
+            yield entry("skipped", wording.not_checked(skipped))
     if report.violations:
         yield entry("more", f"pt2check explain {report.violations[0].rule}")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
-from pt2check_schemas.report import Need, Range, Report, Severity, Value, Verdict
+from pt2check_schemas.report import Need, Range, Report, Severity, Skipped, Value, Verdict
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
@@ -47,8 +47,8 @@ def terms(report: Report) -> str:
     return ", ".join([f"{name} {value}" for name, value in named.items() if value] + [*filter(flags.get, flags)])
 
 
-def headline(report: Report) -> str:
-    return f"{report.artifact.name}: {report.verdict.upper()}, {tally(report)} ({terms(report)})"
+def not_checked(skipped: Skipped) -> str:
+    return f"{skipped.what} ({skipped.why})"
 
 
 def totals(reports: Sequence[Report]) -> str:
