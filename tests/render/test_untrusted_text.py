@@ -22,7 +22,10 @@ TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(exclude_categories=["Cs
 
 def any_text(test):
     cases = settings(max_examples=40, derandomize=True, deadline=None, database=None)
-    return cases(example(text=HOSTILE)(example(text=" ::error::x")(example(text="")(given(text=TEXTS)(test)))))
+    test = given(text=TEXTS)(test)
+    for text in (HOSTILE, " ::error::x", ":", ""):
+        test = example(text=text)(test)
+    return cases(test)
 
 
 def markup(html):

@@ -4,8 +4,8 @@ import json
 import re
 
 # GitHub's runner obeys a line that starts with `::`, and `##[command]` anywhere in a line.
-# Azure Pipelines and TeamCity obey `##vso[` and `##teamcity[` likewise.
-COMMAND_MARK = re.compile(r"^ *:(?=:)|#(?=#\w*\[)")
+# Azure Pipelines and TeamCity obey `##vso[` and `##teamcity[` likewise. A lone `:` counts, as ours may follow it.
+COMMAND_MARK = re.compile(r"^ *:(?=:|$)|#(?=#\w*\[)")
 
 
 def visible(text: str) -> str:
