@@ -11,14 +11,14 @@ from .releases import Release, expand
 class _Names(msgspec.Struct, frozen=True):
     harmless: frozenset[str]
     pytrees: dict[str, str]
-    size_functions: dict[str, str]
+    size_functions: dict[str, tuple[str, str]]
+    """The releases that read each head as a number, and in a tensor's shape."""
 
 
 class _Libraries(msgspec.Struct, frozen=True):
-    reviewed: dict[str, frozenset[str]]
-    """Class names by module."""
+    reviewed: frozenset[str]
     pytree_advice: dict[str, str]
-    """A sentence for each way to register a type, with a `{module}` field."""
+    """A sentence for each way to register a type, with the fields `{module}` and `{name}`."""
     pytrees: dict[str, str]
     """A key of `pytree_advice` for each serialized type name."""
 
@@ -30,8 +30,7 @@ def is_harmless_global(name: str) -> bool:
 
 def reviewed_global(name: str) -> str | None:
     """The package, if `module.Class` or `module:Class` is a reviewed data class of transformers or torchao."""
-    module, _, class_name = name.replace(":", ".", 1).rpartition(".")
-    return module.partition(".")[0] if class_name in _libraries().reviewed.get(module, ()) else None
+    return name.partition(".")[0] if name.replace(":", ".", 1) in _libraries().reviewed else None
 
 
 def pytree_releases(serialized_type_name: str) -> frozenset[Release]:
@@ -49,9 +48,14 @@ def pytree_provider(serialized_type_name: str) -> str | None:
     return libraries.pytree_advice[way].format(module=module, name=name)
 
 
-def size_function_releases(head: str) -> frozenset[Release]:
-    """The releases that can read back a size expression with this head, such as `FloorDiv`."""
-    return expand(_names().size_functions.get(head, ""))
+def size_function_releases(head: str, *, in_shape: bool = False) -> frozenset[Release]:
+    """The releases that can read back a size expression with this head, such as `FloorDiv`.
+
+    Pass `in_shape` for a tensor's size or stride. The loader turns a head that it does not bind, such as
+    `BitwiseFn_bitwise_and` or `OpaqueUnaryFn_sqrt`, into an undefined function. That does no harm in a plain number,
+    but in a shape the loader must prove it non-negative, and fails.
+    """
+    return expand(_names().size_functions.get(head, ("", ""))[in_shape])
 
 
 @cache

@@ -14,37 +14,11 @@ _TOKEN = re.compile(
     r"|::|->|\.\.\.|\S"
 )
 _GENERICS = frozenset({"Dict", "Future", "Await", "RRef", "Union"})
-_BASES = _GENERICS | frozenset(
-    [
-        "Tensor",
-        "int",
-        "SymInt",
-        "float",
-        "SymFloat",
-        "bool",
-        "SymBool",
-        "complex",
-        "str",
-        "Scalar",
-        "ScalarType",
-        "Layout",
-        "MemoryFormat",
-        "Device",
-        "DeviceIndex",
-        "Dimname",
-        "Generator",
-        "Storage",
-        "Stream",
-        "QScheme",
-        "None",
-        "NoneType",
-        "Any",
-        "AnyClassType",
-        "AnyEnumType",
-        "Capsule",
-        "PyObject",
-    ]
-)
+_BASES = _GENERICS | {
+    *("Tensor", "Scalar", "int", "SymInt", "float", "SymFloat", "bool", "SymBool", "complex", "str", "None"),
+    *("ScalarType", "Layout", "MemoryFormat", "Device", "DeviceIndex", "Dimname", "QScheme", "NoneType"),
+    *("Generator", "Storage", "Stream", "Any", "AnyClassType", "AnyEnumType", "Capsule", "PyObject"),
+}
 _MAX_DEPTH = 16
 
 
