@@ -9,6 +9,8 @@ from pt2check_schemas.report import ProgramSummary, Report, Severity, Violation
 
 # The template recurses, so the rest of a deeper path stays in one name.
 DEEPEST = 24
+# Repeated layers tend to repeat a fault, and opening all of them would bury the rest of the tree.
+MOST_OPENED = 3
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Module:
     worst: Severity | None = None
     """The worst violation in it or below it."""
     violations: int = 0
+    opened: bool = False
 
 
 def module_paths(violation: Violation, program: str | None = None) -> list[str]:
@@ -44,6 +47,11 @@ def module_tree(program: ProgramSummary, report: Report) -> Module:
         for module in touched.values():
             module.worst = violation.severity
             module.violations += 1
+    pending = [root]
+    while pending:
+        module = pending.pop()
+        module.opened = True
+        pending += [child for child in module.children.values() if child.worst and child.children][:MOST_OPENED]
     return root
 
 
