@@ -1,0 +1,60 @@
+"""Checks that run in the background, and the records that they leave."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from pt2check_schemas.base import Output
+from pt2check_schemas.report import Report, Verdict
+
+JobState = Literal["queued", "running", "done", "skipped"]
+JobVerdict = Literal["passed", "failed", "incomplete", "no-program"]
+Trigger = Literal["upload", "webhook", "alias", "catch-up"]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]+$")]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
+
+
+class ReportLink(Output):
+    """The outcome for one file of a job, and where its report is."""
+
+    id: str
+    file: str = Field(examples=["data/model.pt2"])
+    sha256: str | None
+    policy: str
+    verdict: Verdict
+    errors: int
+    warnings: int
+    url: str = Field(description="Add `?format=html`, or any other format.")
+
+
+class Job(Output):
+    """The verification of one upload, or of every program of one model version."""
+
+    id: str
+    state: JobState = Field(description="`done` and `skipped` are final.")
+    verdict: JobVerdict | None = Field(description="The worst verdict among the reports.")
+    detail: str | None = Field(description="Why the job waits or was skipped, or what it could not do.")
+    registry: str | None = Field(examples=["mlflow"])
+    model: str | None = Field(examples=["ranker"])
+    version: str | None = Field(examples=["12"])
+    trigger: Trigger
+    submitter: str = Field(description="The name of the caller's token, or of the registry.")
+    created_at: datetime
+    finished_at: datetime | None
+    reports: list[ReportLink] = Field(description="The worst first.")
+
+
+class JobPage(Output):
+    """Jobs, the newest first."""
+
+    jobs: list[Job]
+    next: str | None = Field(description="Pass it as `cursor` for the next page; unset on the last.")
+
+
+class Record(Output):
+    """What a server requires of a model, and what it knows about one file."""
+
+    policy: str
+    baseline_alias: str | None = Field(description="The alias whose version is the baseline of the model's others.")
+    report: Report | None = Field(description="Set if these bytes got `passed` or `failed` on the same terms.")

@@ -1,0 +1,52 @@
+"""What registries send, and what they get back."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from pt2check_schemas.base import Input, Output
+from pt2check_schemas.jobs import Job, Name, Sha256
+
+
+class MlflowEventData(Output):
+    """The fields that name a version. Each kind of event has others too."""
+
+    name: Name | None = Field(None, examples=["ranker"])
+    version: Name | None = Field(None, examples=["12"])
+    alias: str | None = None
+    source: str | None = None
+
+
+class MlflowEvent(Output):
+    """A delivery of MLflow's webhook."""
+
+    entity: str = Field(examples=["model_version"])
+    action: str = Field(examples=["created"])
+    data: MlflowEventData
+
+
+class VersionRegistered(Input):
+    """An in-house registry's request to verify a version."""
+
+    model: Name = Field(examples=["ranker"])
+    version: Name = Field(examples=["12"])
+    artifact_url: str = Field(
+        max_length=8192, pattern=r"^https?://[!-~]+$", examples=["https://models.example.com/ranker/12/model.pt2"]
+    )
+    sha256: Sha256 | None = Field(None, description="If the bytes have another digest, the verdict is `incomplete`.")
+
+
+class VersionVerified(Output):
+    """The callback to an in-house registry. Its `webhook-id` header is the job's id, the same on each retry."""
+
+    type: Literal["version.verified"] = "version.verified"
+    timestamp: datetime
+    data: Job
+
+
+class Receipt(Output):
+    """The answer to a delivery."""
+
+    job: str | None = Field(description="The id of the stored job; unset if the event calls for none.")
+    detail: str = Field(examples=["accepted"])
