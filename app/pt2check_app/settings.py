@@ -1,0 +1,98 @@
+"""The service's settings, each from the variable `PT2CHECK_<NAME>`. Limits on a file are in `pt2check.limits`."""
+
+import base64
+import os
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from pt2check.errors import UsageError
+
+PREFIX = "PT2CHECK_"
+
+
+def _split(value: object) -> object:
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+
+
+CommaSeparated = BeforeValidator(_split)
+Tokens = Annotated[list[Annotated[SecretStr, Field(min_length=1)]], NoDecode, CommaSeparated]
+Alias = Annotated[str, Field(pattern=r"^[\w-]+$")]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, protected_namespaces=())
+
+    data_dir: Path = Path("pt2check-data")
+    database_url: SecretStr | None = None
+    public_url: HttpUrl | None = None
+    retention_days: float = Field(90, gt=0, le=36_500)
+
+    tokens: Tokens = []
+    admin_tokens: Tokens = []
+    tokens_file: Path | None = None
+    allow_open: bool = False
+
+    policy_dir: Path | None = None
+    model_policies: Annotated[list[Annotated[str, Field(pattern=r"^.+=.+$")]], NoDecode, CommaSeparated] = []
+
+    workers: int = Field(min(os.cpu_count() or 1, 4), ge=1)
+    deep_workers: int = Field(1, ge=0)
+    concurrent_uploads: int = Field(64, ge=1)
+    queued_jobs: int = Field(1000, ge=1)
+    upload_stall_seconds: float = Field(60, gt=0)
+
+    mlflow_url: HttpUrl | None = None
+    mlflow_webhook_secret: SecretStr | None = None
+    mlflow_passed_alias: Alias | None = None
+    mlflow_baseline_alias: Alias | None = None
+    mlflow_catch_up_seconds: float = Field(60, gt=0)
+
+    webhook_secret: SecretStr | None = None
+    webhook_callback_url: HttpUrl | None = None
+    artifact_urls: Annotated[list[HttpUrl], NoDecode, CommaSeparated] = []
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("postgresql://", "postgres://")):
+            raise ValueError("must start with postgresql://; leave it unset for SQLite in the data folder")
+        return url
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _is_standard_secret(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret:
+            prefix, _, key = secret.get_secret_value().partition("_")
+            if prefix != "whsec" or len(base64.b64decode(key + "==")) < 24:
+                raise ValueError(
+                    "must be `whsec_` and at least 24 bytes in base64, as `openssl rand -base64 32` prints"
+                )
+        return secret
+
+    @model_validator(mode="after")
+    def _webhooks_can_fetch(self) -> Self:
+        if self.mlflow_webhook_secret and not self.mlflow_url:
+            raise ValueError(f"{PREFIX}MLFLOW_WEBHOOK_SECRET needs {PREFIX}MLFLOW_URL")
+        if self.webhook_secret and not self.artifact_urls:
+            raise ValueError(f"{PREFIX}WEBHOOK_SECRET needs {PREFIX}ARTIFACT_URLS")
+        return self
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            # pydantic's own text would quote the value, which may be a secret.
+            mistakes = [
+                "".join(f"{PREFIX}{str(name).upper()}: " for name in mistake["loc"][:1])
+                + mistake["msg"].removeprefix("Value error, ")
+                for mistake in error.errors()
+            ]
+            raise UsageError("\n".join(mistakes)) from None
+
+    def base_url(self, default: str = "http://127.0.0.1:8000") -> str:
+        """The start of each link to the service."""
+        return str(self.public_url or default).rstrip("/")
