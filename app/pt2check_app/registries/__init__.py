@@ -1,0 +1,1 @@
+"""Model registries. Each adapter implements `base.Registry`, and is set up in `service.py`."""

@@ -1,0 +1,63 @@
+"""An in-house registry: a signed request names a URL, and the verdict goes to a callback."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import httpx
+from standardwebhooks import Webhook
+
+from pt2check.errors import UsageError
+from pt2check.limits import Limits
+from pt2check_app.registries.base import Contents, Event, Program
+from pt2check_app.registries.fetching import Fetcher, Location, RefusedError, RemoteFile, UnavailableError
+from pt2check_app.registries.signatures import STANDARD_HEADERS, authenticate
+from pt2check_app.settings import Settings
+from pt2check_schemas.jobs import Job
+from pt2check_schemas.webhooks import VersionRegistered, VersionVerified
+
+
+class GenericRegistry:
+    name = "generic"
+
+    def __init__(self, secret: str, settings: Settings, limits: Limits) -> None:
+        self._webhook = Webhook(secret)
+        self.fetcher = Fetcher([Location.parse(str(url)) for url in settings.artifact_urls], limits)
+        # The callback has a fetcher of its own, so that no artifact URL can point at it.
+        self._callback = Location.parse(str(settings.webhook_callback_url)) if settings.webhook_callback_url else None
+        self._sender = Fetcher([self._callback] if self._callback else [], limits)
+
+    def receive(self, body: bytes, headers: Mapping[str, str]) -> Event | str:
+        delivery_id = authenticate(self._webhook, body, headers)
+        event = VersionRegistered.model_validate_json(body)
+        try:
+            self.fetcher.location_of(httpx.URL(event.artifact_url))
+        except (httpx.InvalidURL, RefusedError) as error:
+            raise UsageError(f"artifact_url: {error}") from None
+        request = {"url": event.artifact_url, "sha256": event.sha256}
+        return Event(delivery_id, "webhook", event.model, event.version, request)
+
+    def registered_at(self, model: str, version: str) -> None:
+        return None
+
+    def announce(self, model: str, version: str) -> None:
+        """The answer to the delivery has said so already."""
+
+    def contents(self, model: str, version: str, request: Mapping[str, Any]) -> Contents:
+        url = httpx.URL(request["url"])
+        return Contents([Program(RemoteFile(url.path.rpartition("/")[2] or model, url, sha256=request["sha256"]))])
+
+    def publish(self, job: Job) -> None:
+        if not self._callback:
+            return
+        now = datetime.now(UTC)
+        body = VersionVerified(timestamp=now, data=job).model_dump_json()
+        values = job.id, str(int(now.timestamp())), self._webhook.sign(job.id, now, body)
+        headers = dict(zip(STANDARD_HEADERS, values, strict=True)) | {"Content-Type": "application/json"}
+        try:
+            self._sender.read("POST", self._callback.prefix, content=body, headers=headers)
+        except RefusedError as error:
+            # In Standard Webhooks only 2xx is a success, and only 410 ends the retries.
+            if error.status == httpx.codes.GONE:
+                raise
+            raise UnavailableError(str(error)) from None

@@ -1,0 +1,103 @@
+"""MLflow's events, and the tags and alias that carry a verdict back."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from standardwebhooks import Webhook
+
+from pt2check.errors import UsageError
+from pt2check.limits import Limits
+from pt2check_app.registries.base import Contents, Event
+from pt2check_app.registries.mlflow.api import MlflowApi, Version
+from pt2check_app.registries.mlflow.artifacts import Artifacts
+from pt2check_app.registries.signatures import authenticate
+from pt2check_app.settings import Settings
+from pt2check_schemas.jobs import Job, Trigger
+from pt2check_schemas.webhooks import MlflowEvent
+
+HEADERS = ("x-mlflow-delivery-id", "x-mlflow-timestamp", "x-mlflow-signature")
+# Tag events are left out: our own writes fire them, and no event names its actor.
+TRIGGERS: dict[tuple[str, str], Trigger] = {
+    ("model_version", "created"): "webhook",
+    ("model_version_alias", "created"): "alias",
+}
+TEST_RECEIVED = "pt2check received MLflow's test delivery"
+VERDICT_TAG = "pt2check.verdict"
+TAGGED_DIGESTS = 50
+
+
+class MlflowRegistry:
+    name = "mlflow"
+
+    def __init__(self, settings: Settings, limits: Limits, passed_versions: Callable[[str, str], list[str]]) -> None:
+        self.api = MlflowApi(settings, limits)
+        self.fetcher = self.api.fetcher
+        self._settings = settings
+        self._passed_versions = passed_versions
+
+    def receive(self, body: bytes, headers: Mapping[str, str]) -> Event | str:
+        secret = self._settings.mlflow_webhook_secret
+        assert secret is not None
+        delivery_id = authenticate(Webhook(secret.get_secret_value().encode()), body, headers, HEADERS)
+        event = MlflowEvent.model_validate_json(body)
+        data = event.data
+        # The test is signed like any event, and only its made-up values give it away.
+        if data.name == "example_model" and (data.source == "models:/123" or data.alias == "example_alias"):
+            return TEST_RECEIVED
+        if (trigger := TRIGGERS.get((event.entity, event.action))) is None:
+            return "this kind of event calls for no check"
+        if data.name is None or data.version is None:
+            raise UsageError("the event names no model version")
+        ours = trigger == "alias" and data.alias == self._settings.mlflow_passed_alias
+        if ours and data.version in self._passed_versions(self.name, data.name):
+            return "the version has passed, and this is the alias that says so"
+        return Event(delivery_id, trigger, data.name, data.version)
+
+    def registered_at(self, model: str, version: str) -> int:
+        return self.api.version(model, version).created
+
+    def announce(self, model: str, version: str) -> None:
+        self.api.set_tag(model, version, VERDICT_TAG, "pending")
+
+    def contents(self, model: str, version: str, request: Mapping[str, Any]) -> Contents:
+        return Artifacts(self.api).contents(self.api.version(model, version), self._settings.mlflow_baseline_alias)
+
+    def publish(self, job: Job) -> None:
+        assert job.model is not None
+        assert job.version is not None
+        version = self.api.version(job.model, job.version)
+        for key, value in _tags(job).items():
+            if version.tags.get(key) != value:
+                self.api.set_tag(version.model, version.number, key, value)
+        if alias := self._settings.mlflow_passed_alias:
+            self._move(alias, version, job)
+
+    def _move(self, alias: str, version: Version, job: Job) -> None:
+        """Keep the alias on the newest passing version. The job of an alias event sets none, so no loop can start."""
+        model = version.model
+        if job.verdict != "passed":
+            if alias in version.aliases:
+                self.api.send("DELETE", "registered-models/alias", name=model, alias=alias)
+            return
+        if job.trigger == "alias" or self._passed_versions(self.name, model)[:1] != [version.number]:
+            return
+        # A newer version can pass while this write is on its way, and that one's write may then land first.
+        written = None
+        while (newest := self._passed_versions(self.name, model)[:1]) and newest != written:
+            self.api.send("POST", "registered-models/alias", name=model, alias=alias, version=newest[0])
+            written = newest
+
+
+def _tags(job: Job) -> dict[str, str]:
+    """Every tag is always written, since a copied version brings the old ones. The verdict comes last."""
+    by_file = sorted(job.reports, key=lambda report: report.file)
+    digests = [report.sha256 for report in by_file if report.sha256]
+    worst = job.reports[0] if job.reports else None
+    return {
+        "pt2check.errors": str(sum(report.errors for report in job.reports)),
+        "pt2check.warnings": str(sum(report.warnings for report in job.reports)),
+        "pt2check.sha256": ",".join(digests[:TAGGED_DIGESTS]) or "none",
+        "pt2check.policy": worst.policy if worst else "none",
+        "pt2check.report": f"{worst.url}?format=html" if worst else "none",
+        VERDICT_TAG: str(job.verdict),
+    }

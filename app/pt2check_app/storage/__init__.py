@@ -1,0 +1,1 @@
+"""The database: jobs, reports and the heartbeats of workers."""
