@@ -1,0 +1,50 @@
+"""What `pt2check gate --server` asks: whether some bytes are good enough for a registry's model."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from pt2check_app.checks import Terms
+from pt2check_app.routes.dependencies import Calling, Current
+from pt2check_app.routes.queries import QueryString
+from pt2check_app.web.openapi import UPLOAD
+from pt2check_app.web.problems import documented
+from pt2check_schemas.jobs import Name, Record, Sha256
+from pt2check_schemas.report import Report
+
+router = APIRouter(tags=["Records"])
+
+
+class ModelQuery(QueryString):
+    model: Name = Field(description="The registered model, whose name chooses the policy.", examples=["ranker"])
+
+
+class RecordQuery(ModelQuery):
+    sha256: Sha256 = Field(examples=["9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"])
+    baseline_sha256: Sha256 | None = None
+
+
+@router.get("/v1/records", summary="Look up a record", responses=documented(400, 503))
+def get_record(query: Annotated[RecordQuery, Query()], current: Current, caller: Calling) -> Record:
+    """A record counts only for the same bytes, baseline, policy content and version of pt2check."""
+    service = current.service
+    terms = Terms(service.policies.for_model(query.model))
+    report = service.reports.record(terms.record_key(query.sha256, query.baseline_sha256), caller)
+    return Record(policy=terms.policy.name, baseline_alias=service.settings.mlflow_baseline_alias, report=report)
+
+
+@router.post(
+    "/v1/records",
+    summary="Make a record",
+    response_description="The report, whatever its verdict.",
+    openapi_extra=UPLOAD,
+    responses=documented(400, 413, 429, 503, 507),
+)
+async def make_record(
+    request: Request, query: Annotated[ModelQuery, Query()], current: Current, caller: Calling
+) -> Report:
+    """Verify a whole file as the job of a version of this model would. Only the caller and admins see the record."""
+    terms = Terms(current.service.policies.for_model(query.model))
+    async with current.uploads.receive(request, terms) as check:
+        return (await current.verifier.verify(request, check, caller)).report

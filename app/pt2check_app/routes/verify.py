@@ -1,0 +1,46 @@
+"""Verify an upload while the caller waits."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from pt2check_app.routes.dependencies import Calling, Current
+from pt2check_app.routes.queries import FormatQuery, UploadQuery
+from pt2check_app.routes.reports import rendered
+from pt2check_app.web.openapi import FAILED, PASSED, UPLOAD, report_response
+from pt2check_app.web.problems import documented
+
+router = APIRouter(tags=["Verify"])
+
+
+class VerifyQuery(FormatQuery, UploadQuery):
+    gate: bool = Field(True, description="With `false`, the status is 200 for any verdict.")
+    thin: bool = Field(False, description="The files are bundles of byte ranges, as `pt2check verify --server` sends.")
+
+
+@router.post(
+    "/v1/verify",
+    summary="Verify a file",
+    openapi_extra=UPLOAD,
+    response_class=Response,
+    responses={
+        200: report_response("The file passed, or `gate` is false.", PASSED),
+        422: report_response("The file failed, or its check is incomplete.", FAILED),
+        **documented(400, 413, 429, 503, 507),
+    },
+)
+async def verify(
+    request: Request, query: Annotated[VerifyQuery, Query()], current: Current, caller: Calling
+) -> Response:
+    """The report of a whole upload is also stored, at the address in the `Content-Location` header."""
+    terms = query.terms(current.service.policies)
+    async with current.uploads.receive(request, terms, name=query.name, thin=query.thin) as check:
+        outcome = await current.verifier.verify(request, check, caller)
+    response = await run_in_threadpool(rendered, outcome.report, query.format)
+    if query.gate and outcome.report.verdict != "passed":
+        response.status_code = 422
+    if outcome.stored_as:
+        response.headers["Content-Location"] = f"/v1/reports/{outcome.stored_as}?format={query.format}"
+    return response

@@ -1,0 +1,59 @@
+"""The application, and what starts and stops with it."""
+
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from functools import partial
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from pt2check.version import __version__
+from pt2check_app.routes import front, health, jobs, records, reference, reports, verify, webhooks
+from pt2check_app.routes.dependencies import Context, caller
+from pt2check_app.web import problems
+from pt2check_app.web.middleware import RequestMiddleware
+from pt2check_app.web.openapi import complete_schema
+
+DESCRIPTION = """\
+Verifies PyTorch exported programs (`.pt2`) without loading them. This is a complete gate:
+
+    curl --fail-with-body -F file=@model.pt2 localhost:8000/v1/verify
+
+If the server has tokens, press **Authorize** and paste yours.
+"""
+
+
+def create_app(context: Context | None = None, resources: ExitStack | None = None) -> FastAPI:
+    """`resources` are closed once the last request is answered. With no context, the app can only describe itself."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with resources or ExitStack():
+            yield
+
+    app = FastAPIOffline(
+        title="pt2check",
+        version=__version__,
+        description=DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url="/docs/static",
+        # Swagger UI would send the schema's address to a validator on the internet.
+        swagger_ui_parameters={"validatorUrl": None},
+        # `curl --fail` exits 0 on a redirect, so that a trailing slash would pass every model.
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: problems.handle, RequestValidationError: problems.handle},
+        webhooks=webhooks.callbacks,
+    )
+    app.state.context = context
+    app.add_middleware(RequestMiddleware)
+    guarded = APIRouter(dependencies=[Depends(caller)], responses=problems.documented(401))
+    for router in (verify.router, jobs.router, reports.router, records.router, reference.router, health.guarded):
+        guarded.include_router(router)
+    for router in (guarded, webhooks.router, health.router, front.router):
+        app.include_router(router)
+    app.openapi = partial(complete_schema, app)  # type: ignore[method-assign]
+    return app

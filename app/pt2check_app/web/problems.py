@@ -1,0 +1,88 @@
+"""Every fault of a request or of the server, as an RFC 9457 problem. Status 422 is kept for reports."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from pt2check.errors import UsageError
+from pt2check.limits import LimitError
+from pt2check_app.files import is_disk_full, printable
+from pt2check_app.logs import request_id
+from pt2check_app.registries.base import SignatureError
+from pt2check_app.runner import AbandonedError
+from pt2check_schemas.problems import Problem
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_AFTER = {"Retry-After": "2"}
+MEANINGS = {
+    400: "An option, the policy's name or the body is wrong.",
+    401: "The token or the signature is missing or wrong.",
+    404: "There is no such thing, or it is another caller's.",
+    413: "The body is past its limit.",
+    429: "The server is busy. Try again after `Retry-After` seconds.",
+    503: "The server or its database is in trouble. Try again later.",
+    507: "The server's disk has no room.",
+}
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The OpenAPI responses for these problems."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
+
+
+def problem_for(error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return _problem(error.status_code, error.detail, error.headers)
+        case RequestValidationError() | ValidationError():
+            return _problem(400, _mistakes(error.errors()))
+        case UsageError():
+            return _problem(400, str(error))
+        case ClientDisconnect() | AbandonedError():
+            return _problem(400, "the client went away")
+        case SignatureError():
+            return _problem(401, str(error))
+        case LimitError():
+            return _problem(413, str(error))
+        case OSError() if is_disk_full(error):
+            log.error("the disk is full")
+            return _problem(507, "the server's disk has no room for the file; nothing was stored")
+        case SQLAlchemyError():
+            log.error("the database failed", exc_info=error)
+            return _problem(503, "the server's database is unreachable or full; nothing was stored", RETRY_AFTER)
+        case _:
+            log.error("request failed", exc_info=error)
+            return _problem(503, "an internal error; the server's log has the cause, under this request's id")
+
+
+async def handle(_: Request, error: Exception) -> Response:
+    return problem_for(error)
+
+
+def _mistakes(errors: Sequence[Any]) -> str:
+    def describe(error: Mapping[str, Any]) -> str:
+        place = ".".join(str(part) for part in error["loc"] if part not in ("query", "path")) or "body"
+        return f"`{place}`: " + ("there is no such name" if error["type"] == "extra_forbidden" else error["msg"])
+
+    return "; ".join(describe(error) for error in errors)
+
+
+def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    problem = Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=printable(detail, 2000),
+        request_id=request_id.get() or "",
+    )
+    return Response(problem.model_dump_json() + "\n", status, headers, MEDIA_TYPE)

@@ -1,0 +1,115 @@
+"""Taking in a request's body: a limited number at once, never in memory, and never for a client that has stalled."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
+
+from fastapi import HTTPException, Request
+from starlette.concurrency import run_in_threadpool
+
+from pt2check.limits import MIB
+from pt2check_app import metrics
+from pt2check_app.checks import Check, Terms
+from pt2check_app.files import require_room, require_within_limit
+from pt2check_app.service import Service
+from pt2check_app.web.bodies import Body, open_body
+from pt2check_app.web.problems import RETRY_AFTER
+
+BATCH = MIB
+PROGRESS = 64 * 1024
+DELIVERY_BYTES = 4 * MIB
+
+
+class Uploads:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._in_flight = 0
+
+    @asynccontextmanager
+    async def receive(
+        self, request: Request, terms: Terms, *, name: str | None = None, thin: bool = False
+    ) -> AsyncIterator[Check]:
+        """The check of the body's files, which are deleted afterwards."""
+        service = self._service
+        declared = int(request.headers.get("content-length", 0))
+        require_within_limit(declared, service.limits)
+        require_room(service.folder.own, declared)
+        with self._slot():
+            folder = service.folder.new_scratch()
+            try:
+                with ExitStack() as stack:
+                    body = open_body(request.headers.get("content-type", ""), folder, service.limits, stack)
+                    await self._stream(request, body)
+                    files = body.finish()
+                file = replace(files["file"], name=name) if name else files["file"]
+                yield Check(terms, file, files.get("baseline"), thin)
+            finally:
+                # Deleting gigabytes takes long enough to stall every other request.
+                await run_in_threadpool(shutil.rmtree, folder, ignore_errors=True)
+
+    async def delivery(self, request: Request) -> bytes:
+        """A webhook's body. It takes no slot, since MLflow drops an event that is refused for a few seconds."""
+        body = bytearray()
+        async for chunk in self._chunks(request):
+            body += chunk
+            if len(body) > DELIVERY_BYTES:
+                raise HTTPException(413, f"a delivery may have {DELIVERY_BYTES:,} bytes at most")
+        return bytes(body)
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        if self._in_flight >= self._service.settings.concurrent_uploads:
+            detail = f"the server is busy with {self._in_flight} uploads (PT2CHECK_CONCURRENT_UPLOADS)"
+            raise HTTPException(429, detail, RETRY_AFTER)
+        self._in_flight += 1
+        try:
+            with metrics.UPLOADS.track_inprogress():
+                yield
+        finally:
+            self._in_flight -= 1
+
+    async def _stream(self, request: Request, body: Body) -> None:
+        """A thread hashes and writes each batch while the next one arrives."""
+        writing: asyncio.Future[None] | None = None
+        try:
+            async for batch in self._batches(request):
+                if writing:
+                    await writing
+                writing = asyncio.ensure_future(run_in_threadpool(body.write, batch))
+        finally:
+            if writing:
+                await writing
+
+    async def _batches(self, request: Request) -> AsyncIterator[list[bytes]]:
+        batch: list[bytes] = []
+        total = flushed = 0
+        async for chunk in self._chunks(request):
+            batch.append(chunk)
+            total += len(chunk)
+            require_within_limit(total, self._service.limits)
+            if total - flushed >= BATCH:
+                yield batch
+                batch, flushed = [], total
+        yield batch
+
+    async def _chunks(self, request: Request) -> AsyncIterator[bytes]:
+        """The body. Only real progress renews the client's time, so that a trickle cannot hold a slot."""
+        loop, stream = asyncio.get_running_loop(), request.stream()
+        allowed = self._service.settings.upload_stall_seconds
+        waited, received = 0.0, 0
+        while True:
+            started = loop.time()
+            try:
+                async with asyncio.timeout(allowed - waited):
+                    chunk = await anext(stream, None)
+            except TimeoutError:
+                detail = f"less than {PROGRESS:,} bytes arrived in {allowed:g} s (PT2CHECK_UPLOAD_STALL_SECONDS)"
+                raise HTTPException(400, detail, {"Connection": "close"}) from None
+            if chunk is None:
+                return
+            waited, received = waited + loop.time() - started, received + len(chunk)
+            if received >= PROGRESS:
+                waited, received = 0.0, 0
+            yield chunk
