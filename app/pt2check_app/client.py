@@ -1,0 +1,165 @@
+"""The client of a pt2check server. It imports none of the server's libraries."""
+
+import io
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+import tenacity
+from pydantic import BaseModel, ValidationError
+
+from pt2check.errors import UsageError
+from pt2check.limits import Limits
+from pt2check.thin import write_thin
+from pt2check_app.files import printable
+from pt2check_schemas.jobs import Record
+from pt2check_schemas.options import Options
+from pt2check_schemas.problems import Problem
+from pt2check_schemas.report import Report
+
+Progress = Callable[[int, int], None]
+Files = Mapping[str, tuple[str, Path]]
+Answer = TypeVar("Answer", bound=BaseModel)
+
+# The server limits a check's time, but not the wait for a worker.
+TIMEOUT = httpx.Timeout(120, connect=10, read=2 * 3600)
+TRIES = {httpx.codes.TOO_MANY_REQUESTS: 20, httpx.codes.SERVICE_UNAVAILABLE: 5}
+LONGEST_WAIT_SECONDS = 60
+CONNECT_TRIES = 3
+
+
+class ServerError(Exception):
+    """The server gave no report."""
+
+
+def verify_remote(
+    server: str,
+    path: Path,
+    options: Options,
+    *,
+    policy: str | None = None,
+    baseline: Path | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Have the server check a file, sending only what the check reads. `progress` follows a whole upload."""
+    query = options.model_dump(mode="json", exclude_defaults=True) | {"name": printable(str(path))}
+    if policy is not None:
+        query["policy"] = policy
+    files = {field: (str(file), file) for field, file in (("file", path), ("baseline", baseline)) if file}
+    if not options.deep:
+        with _thin(files) as bundles:
+            report = _ask(server, "POST", "verify", query | {"thin": True}, Report, bundles)
+        # The server's policy can call for a deep check.
+        if not any(skipped.incomplete and skipped.code == "weights-not-sent" for skipped in report.skipped):
+            return report
+    return _ask(server, "POST", "verify", query, Report, files, progress)
+
+
+def get_record(server: str, model: str, sha256: str, baseline_sha256: str | None = None) -> Record:
+    query = {"model": model, "sha256": sha256} | ({"baseline_sha256": baseline_sha256} if baseline_sha256 else {})
+    return _ask(server, "GET", "records", query, Record)
+
+
+def make_record(server: str, model: str, files: Files) -> Report:
+    """`files` has the name and the path of `file` and, optionally, of `baseline`."""
+    return _ask(server, "POST", "records", {"model": model}, Report, files)
+
+
+@contextmanager
+def _thin(files: Files) -> Iterator[Files]:
+    limits = Limits.from_environment()
+    with tempfile.TemporaryDirectory(prefix="pt2check-") as folder:
+        for field, (_, path) in files.items():
+            with Path(folder, field).open("wb") as bundle:
+                write_thin(path, bundle, limits)
+        yield {field: (name, Path(folder, field)) for field, (name, _) in files.items()}
+
+
+class _Watched(io.FileIO):
+    """A file that says how much of it has been read."""
+
+    def __init__(self, path: Path, progress: Progress) -> None:
+        super().__init__(path)
+        self._progress, self._size = progress, path.stat().st_size
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        self._progress(self.tell(), self._size)
+        return data
+
+
+def _ask(
+    server: str,
+    method: str,
+    route: str,
+    query: dict[str, Any],
+    answer: type[Answer],
+    files: Files | None = None,
+    progress: Progress | None = None,
+) -> Answer:
+    url = _url(server, route)
+    token = os.environ.get("PT2CHECK_TOKEN", "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise UsageError("PT2CHECK_TOKEN holds characters that no token has")
+
+    def send() -> httpx.Response:
+        with ExitStack() as stack:
+            parts: dict[str, tuple[str, Any]] = {
+                field: (name, stack.enter_context(_Watched(path, progress) if progress else path.open("rb")))
+                for field, (name, path) in (files or {}).items()
+            }
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
+            return httpx.request(method, url, params=query, files=parts or None, headers=headers, timeout=TIMEOUT)
+
+    try:
+        response = tenacity.Retrying(retry=_worth_another_try, wait=_seconds_to_wait)(send)
+    except httpx.RequestError as error:
+        raise ServerError(f"{url.netloc.decode()} gave no answer: {error or type(error).__name__}") from None
+    if response.status_code not in (httpx.codes.OK, 422):
+        raise _refusal(response)
+    try:
+        return answer.model_validate_json(response.content)
+    except ValidationError:
+        raise ServerError(f"the answer of {url.netloc.decode()} is not that of a pt2check server") from None
+
+
+def _url(server: str, route: str) -> httpx.URL:
+    try:
+        url = httpx.URL(f"{server.rstrip('/')}/v1/{route}")
+    except httpx.InvalidURL as error:
+        raise UsageError(f"the server's address is not a URL: {error}") from None
+    if url.scheme not in ("http", "https") or not url.host:
+        raise UsageError("the server's address must start with http:// or https://")
+    return url
+
+
+def _worth_another_try(state: tenacity.RetryCallState) -> bool:
+    assert state.outcome is not None
+    if error := state.outcome.exception():
+        return (
+            isinstance(error, httpx.NetworkError | httpx.RemoteProtocolError) and state.attempt_number < CONNECT_TRIES
+        )
+    return state.attempt_number < TRIES.get(state.outcome.result().status_code, 0)
+
+
+def _seconds_to_wait(state: tenacity.RetryCallState) -> float:
+    assert state.outcome is not None
+    asked = "" if state.outcome.failed else state.outcome.result().headers.get("Retry-After", "")
+    back_off = tenacity.wait_random_exponential(multiplier=0.5, max=15)(state)
+    return min(int(asked) if asked.isdecimal() else 0, LONGEST_WAIT_SECONDS) + back_off
+
+
+def _refusal(response: httpx.Response) -> Exception:
+    status = response.status_code
+    try:
+        detail = printable(Problem.model_validate_json(response.content).detail, 2000)
+    except ValidationError:
+        detail = printable(response.reason_phrase)
+    if status == httpx.codes.UNAUTHORIZED:
+        return UsageError("the server needs one of its tokens in PT2CHECK_TOKEN")
+    kind = UsageError if status in (httpx.codes.BAD_REQUEST, httpx.codes.NOT_FOUND) else ServerError
+    return kind(f"the server answered {status}: {detail}")
