@@ -1,1 +1,8 @@
-"""Verify PyTorch exported programs without loading them."""
+"""Verify PyTorch exported programs without loading them. The names here are the whole public interface."""
+
+from pt2check.api import verify
+from pt2check.errors import UsageError, VerificationError
+from pt2check.result import Report
+from pt2check.version import __version__
+
+__all__ = ["Report", "UsageError", "VerificationError", "__version__", "verify"]

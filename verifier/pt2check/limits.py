@@ -6,6 +6,7 @@ from typing import Annotated, Self
 import msgspec
 
 from pt2check.errors import UsageError
+from pt2check.findings import UndecidedError
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -43,8 +44,8 @@ def variable(name: str) -> str:
     return f"PT2CHECK_MAX_{name.upper()}"
 
 
-class LimitError(Exception):
+class LimitError(UndecidedError):
     """A file is past one of the limits, so that its check cannot go on."""
 
     def __init__(self, limits: Limits, name: str, what: str) -> None:
-        super().__init__(f"{what} is past the limit of {getattr(limits, name):,} ({variable(name)})")
+        super().__init__("limit", f"{what} is past the limit of {getattr(limits, name):,} ({variable(name)})")

@@ -1,0 +1,63 @@
+"""Where reports go, and the exit status that they mean."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn, TypeVar, cast, get_args
+
+import click
+
+from pt2check.errors import UsageError
+from pt2check.render import render
+from pt2check_schemas.options import Format
+from pt2check_schemas.report import Report
+
+Command = TypeVar("Command", bound=Callable[..., object])
+ReportFiles = Sequence[tuple[Format, Path]]
+
+FORMATS = click.Choice(get_args(Format), case_sensitive=False)
+
+
+def _report_files(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> ReportFiles:
+    files = []
+    for value in values:
+        name, _, path = value.partition("=")
+        if not path:
+            raise click.BadParameter(f"write FORMAT=PATH, such as sarif=model.sarif, not {value!r}")
+        files.append((cast(Format, FORMATS.convert(name, parameter, context)), Path(path).expanduser()))
+    return files
+
+
+def output_options(command: Command) -> Command:
+    report = click.option(
+        "--report",
+        "report_files",
+        multiple=True,
+        metavar="FORMAT=PATH",
+        callback=_report_files,
+        help="Also write the report to a file. Repeatable.",
+    )
+    format = click.option("--format", "output_format", type=FORMATS, default="text", help="For standard output.")
+    return format(report(command))
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def show(text: str) -> None:
+    """Reports are UTF-8, whatever the locale of the CI runner."""
+    click.echo(text.encode(errors="replace"), nl=False)
+
+
+def emit(reports: Sequence[Report], output_format: Format, report_files: ReportFiles) -> NoReturn:
+    show(render(reports, output_format, colour=wants_colour(), root=Path.cwd()))
+    for format, path in report_files:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(render(reports, format, root=Path.cwd()), encoding="utf-8")
+        except OSError as error:
+            raise UsageError(f"{path}: cannot be written: {error.strerror}") from None
+    verdicts = {report.verdict for report in reports}
+    sys.exit(1 if "failed" in verdicts else 3 if "incomplete" in verdicts else 0)

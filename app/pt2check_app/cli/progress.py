@@ -1,0 +1,26 @@
+"""A progress bar on a terminal, and nothing anywhere else."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pt2check.context import Progress
+
+
+@contextmanager
+def progress_bar(label: str, *, wanted: bool) -> Iterator[Progress | None]:
+    if not (wanted and sys.stderr.isatty()):
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.DownloadColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("".join(filter(str.isprintable, label)), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

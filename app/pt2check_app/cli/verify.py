@@ -1,0 +1,67 @@
+"""`pt2check verify` and `pt2check inspect`."""
+
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from pt2check.plan import Policy, make_plan
+from pt2check.policy import discover_policy, load_policy
+from pt2check.render.summary import render_summary
+from pt2check_app.cli.batch import check_here, check_on_server, files_in
+from pt2check_app.cli.output import ReportFiles, emit, output_options, show, wants_colour
+from pt2check_schemas.options import Device, Format, Options
+
+_paths = click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+
+
+def local_policy(path: str | None) -> Policy:
+    return load_policy(Path(path)) if path else discover_policy(Path.cwd())
+
+
+@click.command()
+@_paths
+@click.option("--dialect", metavar="NAME", help="Require a dialect; `pt2check dialects` lists them.")
+@click.option("--policy", metavar="FILE", help="A policy file or, with --server, the name of one of the server's.")
+@click.option("--deep", is_flag=True, help="Re-derive every shape and scan the weights. Needs torch.")
+@click.option("--strict", is_flag=True, help="Turn warnings into errors.")
+@click.option("--allow-global", multiple=True, metavar="NAME", help="Let the file import this name. Repeatable.")
+@click.option("--target-torch", metavar="X.Y", help="Require that this torch release can load the file.")
+@click.option("--target-device", type=click.Choice(get_args(Device), case_sensitive=False), help="The host's device.")
+@click.option(
+    "--baseline",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="OLD.pt2",
+    help="Report what would break a caller of this earlier version.",
+)
+@click.option("--server", metavar="URL", help="Let a server check, under its policy. The token is PT2CHECK_TOKEN.")
+@output_options
+def verify(
+    paths: tuple[Path, ...],
+    policy: str | None,
+    baseline: Path | None,
+    server: str | None,
+    output_format: Format,
+    report_files: ReportFiles,
+    **given: object,
+) -> None:
+    """Report everything that is wrong with .pt2 files, or with those in folders.
+
+    Exits with 0 if all passed, 1 if one failed, 2 for wrong usage or a wrong policy, and 3 if a check was incomplete.
+    """
+    options, files = Options.model_validate(given), files_in(paths)
+    if server:
+        reports = check_on_server(server, files, options, policy, baseline)
+    else:
+        reports = check_here(files, make_plan(options, local_policy(policy)), baseline)
+    emit(reports, output_format, report_files)
+
+
+@click.command()
+@_paths
+def inspect(paths: tuple[Path, ...]) -> None:
+    """Show what each program takes, returns and needs. Exits with 1 if a file holds no program."""
+    reports = check_here(files_in(paths), make_plan(Options(), local_policy(None)), None)
+    show("\n".join(render_summary(report, colour=wants_colour()) for report in reports))
+    if not all(report.programs for report in reports):
+        raise SystemExit(1)

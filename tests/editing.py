@@ -1,0 +1,101 @@
+"""Breaking one thing in a real archive."""
+
+import io
+import json
+import pickle
+import zipfile
+from collections.abc import Iterator
+
+MODEL = "models/model.json"
+WEIGHTS = "data/weights/model_weights_config.json"
+CONSTANTS = "data/constants/model_constants_config.json"
+SAMPLES = "data/sample_inputs/model.pt"
+
+
+class EditableArchive:
+    """The members of an archive by their names inside its root, with each JSON member parsed."""
+
+    def __init__(self, data: bytes):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            names = archive.namelist()
+            self.root = "" if "version" in names else names[0].partition("/")[0] + "/"
+            self.members = {name.removeprefix(self.root): archive.read(name) for name in names}
+        self.members |= {name: json.loads(data) for name, data in self.members.items() if name.endswith(".json")}
+
+    @property
+    def program(self) -> dict:
+        return self.members[MODEL if self.root else "serialized_exported_program.json"]
+
+    @property
+    def graph(self) -> dict:
+        return self.program["graph_module"]["graph"]
+
+    @property
+    def signature(self) -> dict:
+        return self.program["graph_module"]["signature"]
+
+    @property
+    def calls(self) -> list:
+        return self.program["graph_module"]["module_call_graph"]
+
+    @property
+    def weights(self) -> dict:
+        return self.members[WEIGHTS]["config"]
+
+    def graphs(self) -> Iterator[dict]:
+        pending = [self.graph]
+        while pending:
+            graph = pending.pop(0)
+            yield graph
+            arguments = [given["arg"] for node in graph["nodes"] for given in node["inputs"]]
+            pending += [argument["as_graph"]["graph"] for argument in arguments if "as_graph" in argument]
+
+    def node(self, name: str) -> dict:
+        return next(node for graph in self.graphs() for node in graph["nodes"] if node["name"] == name)
+
+    def record(self, name: str) -> dict:
+        return next(graph["tensor_values"][name] for graph in self.graphs() if name in graph["tensor_values"])
+
+    def retarget(self, name: str, target: str) -> "EditableArchive":
+        self.node(name)["target"] = target
+        return self
+
+    def bytes(self, compression: int = zipfile.ZIP_STORED) -> bytes:
+        members = {self.root + name: content for name, content in self.members.items()}
+        return zipped(members, compression)
+
+    def open(self) -> io.BytesIO:
+        return io.BytesIO(self.bytes())
+
+
+def zipped(members, compression: int = zipfile.ZIP_STORED) -> bytes:
+    """`members` is a dict or, for repeated names, a list of pairs. Content that is not bytes is written as JSON."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", compression) as archive:
+        for name, content in members.items() if isinstance(members, dict) else members:
+            archive.writestr(name, content if isinstance(content, bytes) else json.dumps(content))
+    return buffer.getvalue()
+
+
+def tensor(name: str) -> dict:
+    return {"as_tensor": {"name": name}}
+
+
+def sizes(*numbers: int) -> list[dict]:
+    return [{"as_int": number} for number in numbers]
+
+
+class _SquareRoot:
+    def __reduce__(self):
+        import math
+
+        return math.sqrt, (4.0,)
+
+
+def stand_in_pickle(protocol: int = 2) -> bytes:
+    """A pickle that calls `math.sqrt`: an inert stand-in for one that calls something harmful."""
+    return pickle.dumps((_SquareRoot(),), protocol)
+
+
+def as_torch_saves(data: bytes) -> bytes:
+    return zipped({"archive/data.pkl": data, "archive/version": b"3\n"})

@@ -1,0 +1,57 @@
+"""The Python interface."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, TypeAlias
+
+from pt2check.documents import validate
+from pt2check.engine import Checkable, check
+from pt2check.limits import Limits
+from pt2check.plan import make_plan
+from pt2check.policy import discover_policy, load_policy
+from pt2check.result import Report
+from pt2check_schemas.options import Device, Options
+
+if TYPE_CHECKING:
+    from torch.export import ExportedProgram
+
+Source: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | ExportedProgram"
+
+
+def verify(
+    source: Source,
+    *,
+    dialect: str | None = None,
+    policy: str | os.PathLike[str] | None = None,
+    deep: bool = False,
+    strict: bool = False,
+    allow_global: Iterable[str] = (),
+    target_torch: str | None = None,
+    target_device: Device | None = None,
+    baseline: "Source | None" = None,
+) -> Report:
+    """Check a `.pt2` file, given as a path, bytes or a binary file, or an `ExportedProgram` in memory.
+
+    A fault of the program is in the report, never an exception. `UsageError` means that an option, the policy or the
+    baseline is wrong. Without `policy`, the nearest `pt2check.toml` or `[tool.pt2check]` applies, as on the command
+    line.
+    """
+    given = {
+        "dialect": dialect,
+        "deep": deep,
+        "strict": strict,
+        "allow_global": [allow_global] if isinstance(allow_global, str) else list(allow_global),
+        "target_torch": target_torch,
+        "target_device": target_device,
+    }
+    options = validate(Options, given, "pt2check.verify")
+    plan = make_plan(options, discover_policy(Path.cwd()) if policy is None else load_policy(Path(policy)))
+    old = None if baseline is None else _checkable(baseline)
+    return check(_checkable(source), plan, baseline=old, limits=Limits.from_environment())
+
+
+def _checkable(source: Source) -> Checkable:
+    if isinstance(source, str | os.PathLike):
+        return Path(source)
+    return bytes(source) if isinstance(source, bytearray | memoryview) else source

@@ -1,0 +1,1 @@
+"""Containers: byte sources, zips, layouts, payloads and pickles. Nothing here reads a graph."""

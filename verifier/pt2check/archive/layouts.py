@@ -1,0 +1,134 @@
+"""Which members make up each program, in every layout that torch and ExecuTorch write."""
+
+from msgspec import Struct
+
+from pt2check.archive import impostors
+from pt2check.archive.zips import SAVE_AGAIN, Member
+from pt2check.findings import Finding, Flaw, Gap, Log, UndecidedError, UnreadableError, listing, quote
+from pt2check.program.model import Layout
+
+_FLAT_PROGRAM = "serialized_exported_program.json"
+_REZIP = "use the file that `torch.export.save` wrote, or zip its one top folder again with `zip -r -D OUT.pt2 FOLDER`"
+
+
+class Parts(Struct):
+    """The members of one program. Weights and constants are each one pickle or one config."""
+
+    name: str
+    layout: Layout
+    json: Member
+    weights: Member | None
+    constants: Member | None
+    samples: Member | None
+
+
+class Contents(Struct):
+    programs: list[Parts]
+    # By their names inside the root folder.
+    members: dict[str, Member]
+    # Members named like pickles that belong to no program.
+    strays: list[Member] = []
+
+
+def find_contents(members: dict[str, Member], log: Log) -> Contents:
+    ignored = ("__MACOSX/", "extra_files/") if _FLAT_PROGRAM in members else ("__MACOSX/",)
+    nested = [name for name in members if _is_program(name.partition("/")[2]) and not name.startswith(ignored)]
+    if _FLAT_PROGRAM in members and nested:
+        message = f"the archive has both layouts, {quote(_FLAT_PROGRAM)} and {quote(nested[0])}"
+        raise UnreadableError(Flaw.AMBIGUOUS, f"{message}, so its graph depends on the reader", SAVE_AGAIN, nested[0])
+    if _FLAT_PROGRAM in members:
+        contents = _flat(members, log)
+    elif nested:
+        contents = _rooted(members, nested[0].partition("/")[0], log)
+    elif misplaced := [name for name in members if name.endswith((f"/{_FLAT_PROGRAM}", "/model.json"))]:
+        message = f"the archive was zipped again from the wrong folder: torch does not look for {quote(misplaced[0])}"
+        raise UnreadableError(Flaw.LAYOUT, message, "use the file that `torch.export.save` wrote", misplaced[0])
+    else:
+        raise impostors.by_members(members)
+
+    used = {member for parts in contents.programs for member in (parts.weights, parts.constants, parts.samples)}
+    extra = [name for name in contents.members if name.startswith(("extra/", "extra_files/")) and name[-1] != "/"]
+    contents.strays = [
+        member
+        for name, member in contents.members.items()
+        if name.endswith(".pt") and member not in used and not name.startswith(("extra", "__MACOSX/"))
+    ]
+    if extra:
+        log.gaps.append(Gap("extra-files", f"the extra files {listing(extra)}", "torch returns them as text"))
+    return contents
+
+
+def _is_program(name: str) -> bool:
+    return name.startswith("models/") and not name.endswith("/")
+
+
+def _flat(members: dict[str, Member], log: Log) -> Contents:
+    _one_of(members, log, "version")
+    weights = _one_of(members, log, "serialized_state_dict.pt", "serialized_state_dict.json")
+    constants = _one_of(members, log, "serialized_constants.pt", "serialized_constants.json")
+    samples = _one_of(members, log, "serialized_example_inputs.pt")
+    _report_compiled([name for name in members if "/data/aotinductor/" in f"/{name}"], log)
+    return Contents([Parts("model", "flat", members[_FLAT_PROGRAM], weights, constants, samples)], members)
+
+
+def _rooted(everything: dict[str, Member], root: str, log: Log) -> Contents:
+    prefix = f"{root}/"
+    members = {name.removeprefix(prefix): member for name, member in everything.items() if name.startswith(prefix)}
+    if outside := sorted({name.partition("/")[0] for name in everything if not name.startswith(prefix)}):
+        message = f"the archive has {listing(outside)} beside its root folder {quote(root)}, and torch accepts one root"
+        log.add(Flaw.LAYOUT, Finding(message=message, help=_REZIP, member=outside[0]))
+    if folders := [name for name in members if name.startswith("models/") and name.endswith("/")]:
+        message = f"the zip has an entry for the folder {quote(prefix + folders[0])}, which torch takes for a program"
+        log.add(Flaw.LAYOUT, Finding(message=message, help=_REZIP, member=prefix + folders[0]))
+    _check_markers(members, log)
+    _report_compiled([prefix + name for name in members if name.lower().startswith("data/aotinductor/")], log)
+
+    programs = []
+    for path in filter(_is_program, members):
+        if not path.endswith(".json"):
+            message = f"torch reads {quote(path)} as a program, though its name does not end in `.json`"
+            log.add(Flaw.AMBIGUOUS, Finding(message=message, help="remove the member", member=prefix + path))
+            continue
+        name = path.removeprefix("models/").removesuffix(".json")
+        weights, constants = (
+            _one_of(members, log, f"data/{kind}/{name}_{kind}_config.json", f"data/{kind}/{name}.pt")
+            for kind in ("weights", "constants")
+        )
+        layout: Layout = "archive-pickled" if weights and weights.name.endswith(".pt") else "archive"
+        samples = _one_of(members, log, f"data/sample_inputs/{name}.pt")
+        programs.append(Parts(name, layout, members[path], weights, constants, samples))
+    return Contents(programs, members)
+
+
+def _check_markers(members: dict[str, Member], log: Log) -> None:
+    if "version" not in members:
+        _one_of(members, log, ".data/version")
+    if (marker := _one_of(members, log, "archive_format")) and (found := marker.read()) != b"pt2":
+        message = f"`archive_format` is {quote(found.decode(errors='replace'))}, where torch requires `pt2`"
+        log.add(Flaw.LAYOUT, Finding(message=message, help=SAVE_AGAIN, member=marker.name))
+    if (marker := _one_of(members, log, "archive_version")) and (found := marker.read()) != b"0":
+        why = f"`archive_version` is {quote(found.decode(errors='replace'))}, and we know only 0: upgrade pt2check"
+        raise UndecidedError("unknown-archive-version", why)
+
+
+def _one_of(members: dict[str, Member], log: Log, *names: str) -> Member | None:
+    """A member that torch requires. Where it has an older spelling too, torch takes the last."""
+    present = [members[name] for name in names if name in members]
+    if not present:
+        message = f"the archive lacks {quote(names[0])}, which torch reads on load"
+        log.add(Flaw.LAYOUT, Finding(message=message, help=SAVE_AGAIN, member=names[0]))
+        return None
+    if len(present) > 1:
+        message = f"the archive has both {listing(names)}, so the values that are loaded depend on the reader"
+        log.add(Flaw.AMBIGUOUS, Finding(message=message, help=SAVE_AGAIN, member=present[-1].name))
+    return present[-1]
+
+
+def _report_compiled(names: list[str], log: Log) -> None:
+    for name in names:
+        finding = Finding(
+            message="the archive holds compiled code under `data/aotinductor/`, which torch loads beside the graph",
+            help="ship the graph alone, or set `allow_compiled = true` in your policy if you trust the compiler's host",
+            member=name,
+        )
+        log.add(Flaw.COMPILED_CODE, finding)

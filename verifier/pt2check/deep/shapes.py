@@ -1,0 +1,233 @@
+"""Re-deriving every node, in every graph, from its recorded inputs.
+
+A node is checked at the hints and at one more admitted point. One that fails only there is tried at further points,
+since the file may lack a guard that rules the point out: it is an error only if it fails at them all.
+"""
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any
+
+from msgspec import Struct
+
+from pt2check.callees import short_name
+from pt2check.context import Context
+from pt2check.deep.calls import SOUND, CallChecker, Outcome, Reason
+from pt2check.deep.fakes import Ambient, Concrete, Faker
+from pt2check.findings import Finding, Gap, counted, listing, quote
+from pt2check.program.graph import Graph, Node
+from pt2check.program.regions import HIGHER_ORDER, CallShapeError, regions_of
+from pt2check.program.symbolic import Point
+from pt2check.program.values import Tensor
+from pt2check.rules import calls as static
+from pt2check.rules.deep import AMBIENT_STATE, INVALID_CALL, SOME_SIZES, WRONG_RECORD
+from pt2check.rules.metadata import impossibility
+from pt2check.summary.sampling import nearby_points
+
+_WHY: dict[Reason, str] = {
+    "data-dependent": "their sizes depend on data",
+    "custom": "we never call an operator from outside torch",
+    "subclass": "they take a tensor subclass, or a tensor inside a function transform",
+    "unsupported": "the installed torch cannot derive them with fake tensors",
+    "broken": "they, or their inputs, have other faults",
+}
+_TRANSFORMS = "torch._functorch.predispatch."
+_SWITCHES = "torch.amp.autocast_mode."
+
+
+class Derivation(Struct):
+    derived: int = 0
+    results: list[tuple[str, Finding | Gap]] = []
+
+
+class Verdict(Struct, frozen=True):
+    outcome: Outcome
+    point: Point
+    # Whether it fails at only some of the points.
+    partial: bool = False
+
+
+def derive_shapes(context: Context) -> Derivation:
+    with Faker() as faker:
+        checker = CallChecker(context, faker)
+        derivation = _Walk(context, checker).run(Ambient())
+        if _has_errors(derivation):
+            for setting, ambient in _likely_ambients(context):
+                if not _has_errors(retried := _Walk(context, checker).run(ambient)):
+                    first = next(result for _, result in derivation.results if isinstance(result, Finding))
+                    message = f"the recorded dtypes hold only under {setting}, which is not part of the program"
+                    help = "put the autocast inside `forward`, or pass `dtype=` to factory calls, and export again"
+                    retried.results.append((AMBIENT_STATE, Finding(message=message, help=help, at=first.at)))
+                    return retried
+    return derivation
+
+
+def _has_errors(derivation: Derivation) -> bool:
+    return any(rule in (INVALID_CALL, WRONG_RECORD) for rule, _ in derivation.results)
+
+
+def _likely_ambients(context: Context) -> list[tuple[str, Ambient]]:
+    """The settings that an export may have run under, going by the dtypes in the program."""
+    devices = {device.partition(":")[0] for device in context.usage.devices} & {"cpu", "cuda"}
+    floats = [dtype for dtype in ("bfloat16", "float16", "float64") if dtype in context.usage.dtypes]
+    return [
+        *(
+            (f"`torch.autocast('{device}', torch.{dtype})`", Ambient(((device, dtype),)))
+            for device in sorted(devices)
+            for dtype in floats
+            if dtype != "float64"
+        ),
+        *((f"`torch.set_default_dtype(torch.{dtype})`", Ambient(default_dtype=dtype)) for dtype in floats),
+    ]
+
+
+class _Walk:
+    def __init__(self, context: Context, checker: CallChecker) -> None:
+        self._context = context
+        self._program = program = context.program
+        self._checker = checker
+        self._hints = context.interface.hints
+        self._others = list(nearby_points(context.interface))
+        self._verdicts: dict[Hashable, Verdict] = {}
+        self._skipped: dict[Reason, Counter[str]] = {}
+        self._derivation = Derivation()
+        self._impossible = {tensor for tensor in program.tensors if impossibility(tensor)}
+        self._broken = {node for form in program.forms if not form.whole for node in form.nodes}
+        for rule in (static.arguments, static.outputs):
+            findings = (found for found in rule(program, context) if isinstance(found, Finding))
+            self._broken.update(node for found in findings if isinstance(found.at, list) for node in found.at)
+
+    def run(self, ambient: Ambient) -> Derivation:
+        specs = self._program.input_specs
+        subclasses = {spec.name for spec in specs if (stored := self._program.stored(spec)) and stored.pickled}
+        self._walk(self._program.graph, ambient, subclasses)
+        for reason, ops in self._skipped.items():
+            what = f"the shapes of {counted(ops.total(), 'node')} ({listing(list(ops))})"
+            self._derivation.results.append(("", Gap(f"deep-{reason}", what, _WHY[reason])))
+        if self._hints and not self._others:
+            why = "we found no other sizes that satisfy the ranges and guards"
+            self._derivation.results.append(("", Gap("deep-one-point", "dynamic sizes beyond their hints", why)))
+        return self._derivation
+
+    def _walk(self, graph: Graph, ambient: Ambient, wrapped: set[str]) -> None:
+        """`wrapped` holds the values that are more than their records: subclasses, and what `vmap` batches."""
+        corrections: dict[str, tuple[Point, Any]] = {}
+        switched = False
+        for node in graph.nodes:
+            switched |= node.target.startswith(_SWITCHES)
+            if node.target.startswith(HIGHER_ORDER):
+                self._enter(node, ambient, wrapped)
+            elif node.target.startswith(_TRANSFORMS) or (wrapped and not wrapped.isdisjoint(node.reads)):
+                self._skip(node, "subclass")
+                if not node.target.endswith(("_remove_batch_dim", "access_subclass_inner_tensor.default")):
+                    wrapped.update(node.results if node.target.startswith(_TRANSFORMS) or self._batched else ())
+            elif switched:
+                self._skip(node, "unsupported")
+            elif corrections and not corrections.keys().isdisjoint(node.reads):
+                self._follow(node, graph, ambient, corrections)
+            else:
+                self._check(node, graph, ambient, corrections)
+
+    @property
+    def _batched(self) -> bool:
+        return any(form.target.startswith(_TRANSFORMS) for form in self._program.forms)
+
+    def _enter(self, node: Node, ambient: Ambient, wrapped: set[str]) -> None:
+        """The static rules hold a call of known form to its graphs, so deriving those derives the call."""
+        try:
+            regions = regions_of(node)
+        except CallShapeError:
+            regions = None
+        if regions is None:
+            self._skip(node, "unsupported")
+        else:
+            self._derivation.derived += 1
+            if node.target.endswith(".wrap_with_autocast"):
+                ambient = ambient.with_autocast(*(argument.value for argument in node.arguments[:3]))
+        for graph in (argument.value for argument in node.arguments if argument.kind == "graph"):
+            operands = next((region.operands for region in regions or () if region.graph is graph), [])
+            bound = zip(operands, graph.inputs, strict=False)
+            self._walk(graph, ambient, {str(taken) for operand, taken in bound if operand.name in wrapped})
+
+    def _check(self, node: Node, graph: Graph, ambient: Ambient, corrections: dict[str, tuple[Point, Any]]) -> None:
+        records = [graph.values.get(name) for name in (*node.reads, *node.results)]
+        if node in self._broken or None in records or not self._impossible.isdisjoint(records):
+            self._skip(node, "broken")
+            return
+        literals = [argument if not argument.names else _shape_of(argument) for argument in node.arguments]
+        key = (node.target, node.slots, ambient, len(node.outputs) > 1 and node, *literals, *records)
+        verdict = self._verdicts.get(key)
+        if verdict is None:
+            verdict = self._verdicts[key] = self._judge(node, ambient)
+        if verdict.outcome.skipped:
+            self._skip(node, verdict.outcome.skipped)
+            return
+        self._derivation.derived += 1
+        if verdict.outcome.failed:
+            self._derivation.results.append(self._finding(node, graph, verdict))
+            corrections.update({node.results[i]: (verdict.point, value) for i, value in verdict.outcome.wrong})
+
+    def _judge(self, node: Node, ambient: Ambient) -> Verdict:
+        outcome = self._checker.check(node, self._hints, ambient)
+        if outcome is not SOUND or not self._others:
+            return Verdict(outcome, self._hints)
+        second = self._checker.check(node, self._others[0], ambient)
+        if not second.failed:
+            return Verdict(SOUND, self._hints)
+        rest = (self._checker.check(node, point, ambient) for point in self._others[1:])
+        return Verdict(second, self._others[0], partial=not all(outcome.failed for outcome in rest))
+
+    def _follow(self, node: Node, graph: Graph, ambient: Ambient, corrections: dict[str, tuple[Point, Any]]) -> None:
+        """A reader of a wrong record is no new fault. Its own outputs are corrected in turn, until they agree again."""
+        point = next(corrections[name][0] for name in node.reads if name in corrections)
+        true = {name: corrections[name][1] for name in node.reads if name in corrections}
+        outcome = Outcome(skipped="broken") if node in self._broken else self._checker.check(node, point, ambient, true)
+        corrections.update({node.results[i]: (point, value) for i, value in outcome.wrong})
+        if outcome is SOUND:
+            self._derivation.derived += 1
+        else:
+            self._skip(node, "broken")
+
+    def _skip(self, node: Node, reason: Reason) -> None:
+        self._skipped.setdefault(reason, Counter())[short_name(node.target)] += 1
+
+    def _finding(self, node: Node, graph: Graph, verdict: Verdict) -> tuple[str, Finding]:
+        outcome, name = verdict.outcome, f"`{short_name(node.target)}`"
+        rule, help = WRONG_RECORD, "if the call is as you meant, run `FakeTensorProp` after the pass that changed it"
+        if outcome.refusal:
+            inputs = ", ".join(str(graph.values[read]) for read in node.reads[:6])
+            message = f"{name} refuses its arguments{inputs and f' ({inputs})'}: {outcome.refusal[:300]}"
+            rule, help = INVALID_CALL, "correct the pass that rewired this node or changed its arguments"
+        elif outcome.wrong:
+            position, derived = outcome.wrong[0]
+            message = (
+                f"the result of {name} is recorded as {graph.values[node.results[position]]}, but is {_show(derived)}"
+            )
+        else:
+            message = (
+                f"{name} gives {counted(outcome.miscounted or 0, 'tensor')}, but the node lists {len(node.results)}"
+            )
+        symbols = {
+            symbol
+            for value in (*node.reads, *node.results)
+            for size in graph.values[value].symbolic
+            for symbol in size.formula.symbols & verdict.point.keys()
+        }
+        if symbols:
+            message += f", with {quote(', '.join(f'{s} = {verdict.point[s]}' for s in sorted(symbols)))}"
+        if verdict.partial:
+            rule, help = SOME_SIZES, "rule such sizes out in `dynamic_shapes`, or with `torch._check` in the model"
+        return rule, Finding(message=message, help=help, at=node)
+
+
+def _shape_of(argument: Any) -> Hashable:
+    """An argument without the names in it."""
+    return (
+        argument.kind
+        if argument.kind != "list"
+        else tuple([item.name is None and str(item) for item in argument.value])
+    )
+
+
+def _show(value: Any) -> str:
+    return str(Tensor(value.dtype, value.sizes, device=value.device) if isinstance(value, Concrete) else value)

@@ -1,0 +1,1 @@
+"""Dialects: which operators, dtypes and ranks a program may use."""

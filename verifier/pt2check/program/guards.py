@@ -1,0 +1,107 @@
+"""Guards: Python conditions over `L`, the arguments of `forward`, which torch pastes into a function and runs."""
+
+import ast
+import math
+from collections.abc import Callable, Sequence
+
+from pt2check.program.grammar import Grammar, UnsafeError
+from pt2check.program.symbolic import Expr
+from pt2check.program.values import Scalar, Symbolic, Tensor, Value
+
+Step = str | int
+# No point gives this symbol a value, so that a guard that holds it is undecided.
+UNDECIDED = "?"
+
+_FUNCTIONS = {
+    **dict.fromkeys(("max", "torch.sym_max"), "Max"),
+    **dict.fromkeys(("min", "torch.sym_min"), "Min"),
+    **dict.fromkeys(("int", "math.trunc", "torch.sym_int", "cast_symbool_to_symint_guardless"), "TruncToInt"),
+    **dict.fromkeys(("float", "torch.sym_float"), "ToFloat"),
+    **dict.fromkeys(("math.sqrt", "torch._sym_sqrt", "torch.sym_sqrt"), "OpaqueUnaryFn_sqrt"),
+    **dict.fromkeys(("pow", "math.pow"), "Pow"),
+    "abs": "Abs",
+    "round": "RoundToInt",
+    "math.floor": "FloorToInt",
+    "math.ceil": "CeilToInt",
+    "torch.sym_not": "Not",
+    "torch.sym_ite": "Where",
+    **{name: name for name in ("len", "bool", "IsNonOverlappingAndDenseIndicator")},
+    **{
+        f"{module}{name}": name
+        for module in ("math.", "torch._sym_")
+        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "acos", "atan", "log", "log2", "exp", "isnan")
+    },
+}
+_CONSTANTS = {"inf": math.inf, "math.inf": math.inf, "math.nan": math.nan}
+_METHODS = ("size", "stride", "storage_offset", "dim", "numel", "item")
+
+
+def breaks_out_of_string(text: str) -> bool:
+    """Whether text that torch pastes between quotes could end them."""
+    return "'" in text or '"' in text
+
+
+class GuardGrammar(Grammar):
+    """Turns a guard into a condition over the program's symbols."""
+
+    binary = Grammar.binary | {
+        ast.BitAnd: "BitwiseFn_bitwise_and",
+        ast.BitOr: "BitwiseFn_bitwise_or",
+        ast.BitXor: "BitwiseFn_bitwise_xor",
+    }
+
+    def __init__(self, find_input: Callable[[Sequence[Step]], Value | None]) -> None:
+        self._find_input = find_input
+
+    def other(self, node: ast.expr) -> Expr:
+        match node:
+            case ast.Constant(value=None):
+                return UNDECIDED
+            case ast.Constant(value=str(text)) if not breaks_out_of_string(text):
+                return UNDECIDED
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return self.apply(UNDECIDED, items)
+            case ast.Name() | ast.Attribute() if _dotted(node) in _CONSTANTS:
+                return _CONSTANTS[_dotted(node)]
+            case ast.Call(func=function, keywords=[]) if _dotted(function) in _FUNCTIONS:
+                return self.apply(_FUNCTIONS[_dotted(function)], node.args)
+            case ast.Subscript(ast.Call(ast.Attribute(owner, "size"), [], []), ast.Constant(int(dimension))) | ast.Call(
+                ast.Attribute(owner, "size"), [ast.Constant(int(dimension))], []
+            ):
+                value = self._find_input(self._steps(owner, node))
+                sizes = value.sizes if isinstance(value, Tensor) else ()
+                return _expr(sizes[dimension]) if dimension < len(sizes) else UNDECIDED
+        value = self._find_input(self._steps(node, node))
+        return _expr(value.value) if isinstance(value, Scalar) else UNDECIDED
+
+    def _steps(self, node: ast.expr, whole: ast.expr) -> list[Step]:
+        """The way from `L` to a value."""
+        match node:
+            case ast.Name(id="L"):
+                return []
+            case ast.Subscript(owner, ast.Constant(str(key))) if not breaks_out_of_string(key):
+                return [*self._steps(owner, whole), key]
+            case ast.Subscript(owner, ast.Constant(int(index))):
+                return [*self._steps(owner, whole), index]
+            case ast.Subscript(owner, ast.Constant(float() | None) | ast.UnaryOp(ast.USub(), ast.Constant(int()))):
+                return [*self._steps(owner, whole), UNDECIDED]
+            case ast.Attribute(owner, name) if not name.startswith("__"):
+                return [*self._steps(owner, whole), name]
+            case ast.Call(ast.Attribute(owner, name), [] | [ast.Constant(int())], []) if name in _METHODS:
+                return [*self._steps(owner, whole), UNDECIDED]
+        raise UnsafeError(whole)
+
+
+def _dotted(node: ast.expr) -> str:
+    match node:
+        case ast.Name(id=name):
+            return name
+        case ast.Attribute(ast.Name(id=module), name):
+            return f"{module}.{name}"
+    return ""
+
+
+def _expr(value: Symbolic | float) -> Expr:
+    if not isinstance(value, Symbolic):
+        return value
+    return UNDECIDED if value.formula.expr is None else value.formula.expr

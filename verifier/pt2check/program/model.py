@@ -1,0 +1,234 @@
+"""A whole program: its graphs, signature, module calls and stored values."""
+
+from collections.abc import Iterator
+from enum import Flag, auto
+from functools import cached_property
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from pt2check.program.graph import Argument, Form, Graph, Node
+from pt2check.program.symbolic import Number
+from pt2check.program.treespec import Tree
+from pt2check.program.values import Formula, Symbolic, Tensor, Value
+
+Layout = Literal["flat", "executorch", "archive-pickled", "archive", "json", "live"]
+InputKind = Literal["user_input", "constant_input", "parameter", "buffer", "tensor_constant", "custom_obj", "token"]
+OutputKind = Literal[
+    "user_output", "loss_output", "token", "buffer_mutation", "parameter_mutation", "user_input_mutation",
+    "gradient_to_parameter", "gradient_to_user_input",
+]  # fmt: skip
+USER_INPUTS = frozenset({"user_input", "constant_input"})
+USER_OUTPUTS = frozenset({"user_output", "loss_output"})
+
+
+class Fact(Flag):
+    """The parts of a program that could be read. A rule runs only if it has those that it needs."""
+
+    NOTHING = 0
+    GRAPH = auto()
+    SIGNATURE = auto()
+    MODULE_CALLS = auto()
+    STORED = auto()
+
+
+class Spec(Struct, frozen=True):
+    """The role of one input or output of the top graph."""
+
+    # `unknown` if the spec could not be read.
+    kind: InputKind | OutputKind | Literal["unknown"]
+    argument: Argument
+    # The weight, constant or input that it stands for, or a constant input's name.
+    target: str | None = None
+    persistent: bool | None = None
+
+    @property
+    def name(self) -> str:
+        if self.kind == "constant_input" and self.target:
+            return self.target
+        return str(self.argument)
+
+
+class CallSignature(Struct, frozen=True):
+    inputs: list[Argument]
+    outputs: list[Argument]
+    # A string says why the treespec could not be read.
+    in_spec: Tree | str
+    out_spec: Tree | str
+    argument_names: list[str] | None
+
+
+class ModuleCall(Struct, frozen=True):
+    fqn: str
+    signature: CallSignature | None
+
+
+class Bounds(Struct, frozen=True):
+    min: int | None
+    max: int | None
+
+    def __contains__(self, value: Number) -> bool:
+        return (self.min is None or self.min <= value) and (self.max is None or value <= self.max)
+
+    @property
+    def empty(self) -> bool:
+        return self.min is not None and self.max is not None and self.min > self.max
+
+    def __str__(self) -> str:
+        return f"[{'-inf' if self.min is None else self.min}, {'inf' if self.max is None else self.max}]"
+
+
+class Blob(Protocol):
+    """Bytes that a deep check can stream: a member of the archive, or a live tensor's memory."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int: ...
+
+    def chunks(self) -> Iterator[bytes | memoryview]:
+        """Raises ChecksumError at the end if the bytes are not those that were written."""
+
+
+class ChecksumError(Exception):
+    """A member's bytes do not match its CRC."""
+
+
+class Payload(Struct, frozen=True):
+    """The storage of a tensor: a run of bytes in a blob."""
+
+    blob: Blob
+    start: int
+    size: int
+
+
+class Stored(Struct):
+    """A weight or constant, as the archive or the live program holds it."""
+
+    fqn: str
+    member: str | None = None
+    # None if that is unknown, as for an object that only unpickling would show.
+    is_parameter: bool | None = None
+    tensor: Tensor | None = None
+    payload: Payload | None = None
+    # A tensor subclass or another object, whose bytes are not plain elements.
+    pickled: bool = False
+    # A meta or fake tensor.
+    dataless: bool = False
+
+
+class Import(Struct, frozen=True):
+    """A name that loading or running the program makes torch import."""
+
+    name: str
+    # Such as `a pickle`.
+    through: str
+    member: str | None = None
+    field: str | None = None
+    value: str | None = None
+    node: Node | None = None
+
+
+class Samples(Struct):
+    """The sample inputs."""
+
+    member: str | None
+    tensors: list[Stored] = []
+    # Text keys of their dicts, which torch pastes into the guards.
+    keys: list[str] = []
+
+
+class Program(Struct, eq=False, dict=True):
+    name: str
+    layout: Layout
+    # Where the JSON is, in an archive.
+    member: str | None = None
+    facts: Fact = Fact.NOTHING
+    torch_version: str | None = None
+    schema_version: tuple[int, int] | None = None
+    dialects: list[str] = []
+    # The top graph comes first.
+    graphs: list[Graph] = []
+    forms: list[Form] = []
+    input_specs: list[Spec] = []
+    output_specs: list[Spec] = []
+    module_calls: list[ModuleCall] = []
+    ranges: dict[str, Bounds] = {}
+    guards: list[str] = []
+    namedtuple_fields: dict[str, list[str]] = {}
+    weights: dict[str, Stored] = {}
+    constants: dict[str, Stored] = {}
+    # None if there are none, or if they are not at hand.
+    samples: Samples | None = None
+    imports: list[Import] = []
+    # Traits of the encoding that decide which releases can read it.
+    features: set[str] = set()
+    # The backend of each delegate, and the programs that delegates replaced.
+    backends: set[str] = set()
+    embedded: list["Program"] = []
+
+    @property
+    def graph(self) -> Graph:
+        return self.graphs[0]
+
+    @property
+    def root(self) -> CallSignature | None:
+        """The signature of the model's own `forward`."""
+        return self.module_calls[0].signature if self.module_calls and self.module_calls[0].fqn == "" else None
+
+    def nodes(self) -> Iterator[Node]:
+        for graph in self.graphs:
+            yield from graph.nodes
+
+    @cached_property
+    def records(self) -> dict[Value, None]:
+        """Each distinct record of a value, in the file's order."""
+        records: dict[Value, None] = {}
+        for graph in self.graphs:
+            records |= dict.fromkeys(graph.values.values())
+        return records
+
+    @cached_property
+    def tensors(self) -> list[Tensor]:
+        return [record for record in self.records if isinstance(record, Tensor)]
+
+    @cached_property
+    def symbolic(self) -> dict[Symbolic, list[Value]]:
+        """Each distinct symbolic value, with the records that hold it."""
+        found: dict[Symbolic, list[Value]] = {}
+        for record in self.records:
+            for size in dict.fromkeys(record.symbolic):
+                found.setdefault(size, []).append(record)
+        return found
+
+    @cached_property
+    def formulas(self) -> dict[Formula, list[Value]]:
+        found: dict[Formula, list[Value]] = {}
+        for size, records in self.symbolic.items():
+            found.setdefault(size.formula, []).extend(records)
+        return found
+
+    @cached_property
+    def holders(self) -> dict[Value, list[tuple[Graph, str]]]:
+        """The values that have each record. torch never reads the record of a name that nothing defines."""
+        holders: dict[Value, list[tuple[Graph, str]]] = {record: [] for record in self.records}
+        for graph in self.graphs:
+            for name in graph.bindings.producers:
+                if name in graph.values:
+                    holders[graph.values[name]].append((graph, name))
+        return holders
+
+    @cached_property
+    def user_inputs(self) -> list[Spec]:
+        return [spec for spec in self.input_specs if spec.kind in USER_INPUTS]
+
+    @cached_property
+    def user_outputs(self) -> list[Spec]:
+        return [spec for spec in self.output_specs if spec.kind in USER_OUTPUTS]
+
+    def stored(self, spec: Spec) -> Stored | None:
+        """What an input of the graph is filled with."""
+        if spec.kind in USER_INPUTS or spec.target is None:
+            return None
+        return self.weights.get(spec.target) or self.constants.get(spec.target)

@@ -1,0 +1,25 @@
+"""The module stack in a node's metadata, split as torch splits it."""
+
+import re
+
+_PUNCTUATION = re.compile(r"[,()\[\]]")
+_ALL_BUT_PUNCTUATION = bytes(set(range(256)) - set(b",;()[]"))
+
+
+def module_stack(text: str) -> list[list[str]]:
+    """Each entry's fields, which should be a key, a path and a class. A comma inside brackets does not split."""
+    entries = []
+    for entry in text.split(";"):
+        fields, start, depth = [], 0, 0
+        for mark in _PUNCTUATION.finditer(entry):
+            depth += (mark[0] in "([") - (mark[0] in ")]")
+            if mark[0] == "," and depth == 0:
+                fields.append(entry[start : mark.start()])
+                start = mark.end()
+        entries.append([*fields, entry[start:]])
+    return entries
+
+
+def skeleton(text: str) -> str:
+    """The punctuation alone. It splits as the text does, and thousands of stacks share a handful of skeletons."""
+    return text.encode(errors="replace").translate(None, _ALL_BUT_PUNCTUATION).decode()

@@ -1,0 +1,140 @@
+"""What a program records about a value: a tensor's metadata, a scalar or an object.
+
+Readers make one object for each distinct record, so these compare by identity, and a check of one serves every
+value that shares it.
+"""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+from pt2check.program.grammar import SizeGrammar, UnparsableError, UnsafeError
+from pt2check.program.symbolic import Apply, Expr, Number, Point, evaluate, parts, show
+
+ITEM_BYTES = {
+    **dict.fromkeys(("bool", "uint8", "int8", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz"), 1),
+    **dict.fromkeys(("float8_e5m2fnuz", "float8_e8m0fnu"), 1),
+    **dict.fromkeys(("int16", "uint16", "float16", "bfloat16"), 2),
+    **dict.fromkeys(("int32", "uint32", "float32", "complex32"), 4),
+    **dict.fromkeys(("int64", "uint64", "float64", "complex64"), 8),
+    "complex128": 16,
+}
+_SHORT_DTYPES = (("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"), ("complex", "c"))
+
+
+class Formula(Struct, frozen=True, eq=False):
+    """The text of a symbolic value, and its tree if it parses."""
+
+    text: str
+    expr: Expr | None
+    symbols: frozenset[str] = frozenset()
+    heads: frozenset[str] = frozenset()
+    unparsable: str | None = None
+    unsafe: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Formula":
+        try:
+            expr = SizeGrammar().parse(text)
+        except UnparsableError as error:
+            return cls(text, None, unparsable=str(error))
+        except UnsafeError as error:
+            return cls(text, None, unsafe=str(error))
+        inside = list(parts(expr))
+        symbols = frozenset(part for part in inside if isinstance(part, str))
+        return cls(text, expr, symbols, frozenset(part.head for part in inside if isinstance(part, Apply)))
+
+    def __str__(self) -> str:
+        return "?" if self.expr is None else show(self.expr)
+
+
+class Symbolic(Struct, frozen=True):
+    """A value that is known only when the program runs. The hint is its value for the sample inputs."""
+
+    formula: Formula
+    hint: Number | None = None
+
+    def __str__(self) -> str:
+        return str(self.formula)
+
+
+Size = int | Symbolic
+
+
+def value_at(size: Number | Symbolic, point: Point) -> Number | None:
+    if not isinstance(size, Symbolic):
+        return size
+    return None if size.formula.expr is None else evaluate(size.formula.expr, point)
+
+
+class Tensor(Struct, frozen=True, eq=False):
+    dtype: str
+    sizes: tuple[Size, ...]
+    strides: tuple[Size, ...] = ()
+    offset: Size = 0
+    device: str = "cpu"
+    layout: str = "strided"
+    requires_grad: bool = False
+
+    @property
+    def symbolic(self) -> list[Symbolic]:
+        return [size for size in (*self.sizes, *self.strides, self.offset) if isinstance(size, Symbolic)]
+
+    @property
+    def elements(self) -> int | None:
+        """None if a size is symbolic."""
+        sizes = [size for size in self.sizes if isinstance(size, int)]
+        return math.prod(sizes) if len(sizes) == len(self.sizes) else None
+
+    @property
+    def reach(self) -> int | None:
+        """How many elements its storage must have. None if that is not a plain number."""
+        if self.symbolic or len(self.sizes) != len(self.strides):
+            return None
+        if 0 in self.sizes:
+            return 0
+        offset, *numbers = (size for size in (self.offset, *self.sizes, *self.strides) if isinstance(size, int))
+        rank = len(self.sizes)
+        return offset + 1 + sum((size - 1) * stride for size, stride in zip(numbers, numbers[rank:], strict=False))
+
+    def __str__(self) -> str:
+        short = next((self.dtype.replace(a, b, 1) for a, b in _SHORT_DTYPES if self.dtype.startswith(a)), self.dtype)
+        place = "" if self.device == "cpu" else f" on {self.device}"
+        return f"{short}[{', '.join(map(str, self.sizes))}]{place}"
+
+
+class Scalar(Struct, frozen=True, eq=False):
+    type: Literal["int", "float", "bool"]
+    value: Number | Symbolic
+
+    @property
+    def symbolic(self) -> list[Symbolic]:
+        return [self.value] if isinstance(self.value, Symbolic) else []
+
+    def __str__(self) -> str:
+        return f"{self.type}({self.value})"
+
+
+class Opaque(Struct, frozen=True, eq=False):
+    """An object of a custom class or, with no class, a value whose record could not be read."""
+
+    class_name: str | None = None
+
+    @property
+    def symbolic(self) -> list[Symbolic]:
+        return []
+
+    def __str__(self) -> str:
+        return self.class_name or "?"
+
+
+Value = Tensor | Scalar | Opaque
+UNKNOWN = Opaque()
+
+
+def shapes_conflict(a: Tensor, b: Tensor) -> bool:
+    """Whether two tensors differ in rank or in a static size, whatever their symbols stand for."""
+    return len(a.sizes) != len(b.sizes) or any(
+        x != y and isinstance(x, int) and isinstance(y, int) for x, y in zip(a.sizes, b.sizes, strict=True)
+    )

@@ -1,0 +1,1 @@
+"""Readers turn a file or a live program into the program model."""

@@ -1,0 +1,175 @@
+"""Typed decoding that goes on past a bad field, so that one fault hides no other.
+
+A sound document is decoded in one pass. Otherwise it is taken apart until the bad field is found, which is recorded
+and replaced by an empty value of its type.
+"""
+
+import json
+import math
+import types
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
+
+import msgspec
+from msgspec import Raw, Struct
+
+from pt2check.findings import listing, quote
+from pt2check.limits import LimitError, Limits
+
+T = TypeVar("T")
+Path = tuple[str | int, ...]
+Json = bytes | Raw
+
+
+class Problem(Struct, frozen=True):
+    # torch refuses a malformed value and an unknown variant, and ignores an unknown field.
+    kind: Literal["malformed", "unknown-variant", "unknown-field"]
+    path: Path
+    text: str
+
+
+class NotJsonError(ValueError):
+    pass
+
+
+def show_path(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+class Decoder:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.problems: list[Problem] = []
+        self._lost: set[Path] = set()
+        self._above_lost: set[Path] = set()
+
+    def document(self, data: bytes, type: type[T]) -> T:
+        """A whole member. Python's `json`, which torch uses, also takes a bare `NaN` and a lone surrogate."""
+        try:
+            if not data.isascii():
+                data.decode()
+            try:
+                return self.decode(data or b" ", type, ())
+            except msgspec.DecodeError:
+                self.problems.clear()
+                document = json.loads(data.decode(), parse_constant=str, parse_float=_float_or_word)
+                return self.decode(json.dumps(document, ensure_ascii=False).encode(errors="replace"), type, ())
+        except ValueError as error:
+            raise NotJsonError(str(error)) from None
+
+    def decode(self, raw: Json, type: type[T], path: Path) -> T:
+        """An empty `raw` stands for a field whose absence has been recorded."""
+        if not len(raw):
+            return cast(T, _empty(type))
+        try:
+            return cast(T, _decoder(cast(Any, type)).decode(raw))
+        except msgspec.ValidationError as error:
+            return cast(T, self._salvage(raw, type, path, str(error)))
+
+    def variant(self, raw: Json, known: Collection[str], path: Path) -> tuple[str, Raw] | None:
+        """The one key of a union, and its value."""
+        before = len(self.problems)
+        union = self.decode(raw, dict[str, Raw], path)
+        if len(union) == 1:
+            key, value = union.popitem()
+            if key in known:
+                return key, value
+            self.lose("unknown-variant", path, f"is of the unknown kind {quote(key)}")
+        elif len(raw) and len(self.problems) == before:
+            self.lose("malformed", path, f"must have exactly one key, and has {listing(list(union)) or 'none'}")
+        return None
+
+    def member_of(self, names: Mapping[int, str], code: int, path: Path) -> str | None:
+        """The name of an enum's code."""
+        if code not in names and not self.is_lost(path):
+            self.lose("unknown-variant", path, f"has the unknown code {code}")
+        return names.get(code)
+
+    def lose(self, kind: Literal["malformed", "unknown-variant"], path: Path, text: str) -> None:
+        self.problems.append(Problem(kind, path, text))
+        self._lost.add(path)
+        self._above_lost.update(path[:length] for length in range(len(path)))
+
+    def is_lost(self, path: Path) -> bool:
+        """Whether the value at a path, or something around it, was replaced by an empty one."""
+        return bool(self._lost) and any(path[:length] in self._lost for length in range(len(path) + 1))
+
+    def is_damaged(self, path: Path) -> bool:
+        """Whether the value at a path, or any part of it, was replaced."""
+        return path in self._above_lost or self.is_lost(path)
+
+    def _salvage(self, raw: Json, type: Any, path: Path, error: str) -> Any:
+        kind = _first_choice(type)
+        origin = get_origin(kind)
+        try:
+            if origin is list:
+                items = _decoder(list[Raw]).decode(raw)
+                return [self.decode(item, get_args(kind)[0], (*path, i)) for i, item in enumerate(items)]
+            if origin is dict and get_args(kind)[0] is str:
+                fields = _decoder(dict[str, Raw]).decode(raw)
+                return {key: self.decode(item, get_args(kind)[1], (*path, key)) for key, item in fields.items()}
+            if _is_struct(kind):
+                return self._salvage_struct(_decoder(dict[str, Raw]).decode(raw), kind, path)
+        except msgspec.ValidationError:
+            pass
+        self._check_depth(raw, path)
+        self.lose("malformed", path, f"is wrong: {error[0].lower()}{error[1:200]}")
+        return _empty(type)
+
+    def _salvage_struct(self, given: dict[str, Raw], struct: type[Struct], path: Path) -> Struct:
+        values = {}
+        for field in _fields(struct):
+            if field.name in given:
+                values[field.name] = self.decode(given.pop(field.name), field.type, (*path, field.name))
+            elif field.required:
+                self.lose("malformed", (*path, field.name), "is missing")
+                values[field.name] = _empty(field.type)
+        for name, raw in given.items() if struct.__struct_config__.forbid_unknown_fields else ():
+            self._check_depth(raw, path)
+            self.problems.append(Problem("unknown-field", (*path, name), "is unknown"))
+        return struct(**values)
+
+    def _check_depth(self, raw: Json, path: Path) -> None:
+        """Only a value that fits no struct can nest freely."""
+        level, depth = [json.loads(bytes(raw), parse_int=str)], len(path)
+        while level := [item for outer in level if isinstance(outer, list | dict) for item in _inside(outer)]:
+            depth += 1
+            if depth > self.limits.json_depth:
+                raise LimitError(self.limits, "json_depth", f"the nesting of {quote(show_path(path))}")
+
+
+def _inside(container: list[Any] | dict[str, Any]) -> Collection[Any]:
+    return container.values() if isinstance(container, dict) else container
+
+
+def _float_or_word(text: str) -> float | str:
+    number = float(text)
+    return json.dumps(number) if math.isinf(number) else number
+
+
+@cache
+def _decoder(type: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(type)
+
+
+@cache
+def _fields(struct: type[Struct]) -> tuple[msgspec.structs.FieldInfo, ...]:
+    return msgspec.structs.fields(struct)
+
+
+def _is_struct(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Struct)
+
+
+def _first_choice(type: Any) -> Any:
+    return get_args(type)[0] if get_origin(type) in (Union, types.UnionType) else type
+
+
+def _empty(type: Any) -> Any:
+    if types.NoneType in get_args(type):
+        return None
+    kind = _first_choice(type)
+    if _is_struct(kind):
+        return kind(**{field.name: _empty(field.type) for field in _fields(kind) if field.required})
+    return (get_origin(kind) or kind)()

@@ -1,0 +1,100 @@
+"""Any file, into as many programs as can be read from it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from pt2check.archive import impostors
+from pt2check.archive.layouts import find_contents
+from pt2check.archive.sources import Source
+from pt2check.archive.zips import MAGIC, Member, read_zip
+from pt2check.findings import Gap, Log, UndecidedError, UnreadableError
+from pt2check.limits import LimitError, Limits
+from pt2check.program.model import Program
+from pt2check.readers.delegates import read_delegates
+from pt2check.readers.programs import read_program
+from pt2check.readers.stored import StoredReader
+
+_EMPTY_ZIP = b"PK\x05\x06"
+_BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
+
+
+class Package(Struct):
+    programs: list[Program] = []
+    # Every member of the zip, for a deep check to hold to its checksum.
+    members: list[Member] = []
+    size: int | None = None
+    thin: bool = False
+
+
+def read_file(source: Source, limits: Limits, log: Log) -> Package:
+    package = Package(size=source.size)
+    with logging_to(log):
+        head = source.read(0, impostors.HEAD_BYTES)
+        if head.startswith((MAGIC, _EMPTY_ZIP)):
+            _read_archive(package, source, limits, log)
+        elif impostor := impostors.by_head(head):
+            raise impostor
+        elif head.lstrip(_BEFORE_JSON).startswith(b"{"):
+            _read_bare_json(package, source, limits, log)
+        elif _EMPTY_ZIP in source.read(max(source.size - impostors.HEAD_BYTES, 0), impostors.HEAD_BYTES):
+            _read_archive(package, source, limits, log)
+        else:
+            raise impostors.unknown_file(head)
+    return package
+
+
+def _read_archive(package: Package, source: Source, limits: Limits, log: Log) -> None:
+    members = read_zip(source, limits)
+    contents = find_contents(members, log)
+    package.members = list(members.values())
+    for parts in contents.programs:
+        program = Program(parts.name, parts.layout, parts.json.name)
+        package.programs.append(program)
+        log.program = program.name
+        # The pickles are scanned even if the graph cannot be read, and the other way round.
+        with logging_to(log):
+            read_program(program, parts.json.read(), limits, log)
+            read_delegates(program, limits, log)
+        with logging_to(log):
+            stored = StoredReader(program, contents.members, limits, log)
+            stored.read(parts)
+            while contents.strays:
+                if (stray := contents.strays.pop()).size:
+                    stored.scan(stray)
+    if all(program.name != "model" for program in package.programs):
+        for program in package.programs:
+            program.features.add("no-default-program")
+    if len(package.programs) > 1:
+        for program in package.programs:
+            program.features.add("several-programs")
+
+
+def _read_bare_json(package: Package, source: Source, limits: Limits, log: Log) -> None:
+    if source.size > limits.inflated_bytes:
+        raise LimitError(limits, "inflated_bytes", f"the size of the JSON, {source.size:,} bytes,")
+    data = source.read(0, source.size)
+    data = data.decode(json.detect_encoding(data), errors="replace").encode()
+    if b'"graph_module"' not in data:
+        raise impostors.not_a_program("JSON with no `graph_module`", "pass the `.pt2`, or its `models/model.json`")
+    program = Program("model", "json")
+    package.programs.append(program)
+    log.program = program.name
+    read_program(program, data, limits, log)
+    read_delegates(program, limits, log)
+
+
+@contextmanager
+def logging_to(log: Log) -> Iterator[None]:
+    """Record why a step had to stop, and go on to the next."""
+    try:
+        yield
+    except UnreadableError as error:
+        log.add(error.flaw, error.finding)
+    except UndecidedError as error:
+        log.gaps.append(error.gap)
+    except RecursionError:
+        why = "its JSON or one of its expressions nests deeper than Python's parsers can follow"
+        log.gaps.append(Gap("limit", "the rest of the file", why, incomplete=True))

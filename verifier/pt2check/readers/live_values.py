@@ -1,0 +1,108 @@
+"""Tensors and symbolic numbers in memory, as records. Equal ones share one record, as in a file."""
+
+import ctypes
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import sympy
+import torch
+from torch._subclasses.fake_tensor import is_fake
+from torch.export.graph_signature import CustomObjArgument
+
+from pt2check.limits import MIB, Limits
+from pt2check.program.model import Payload, Stored
+from pt2check.program.values import Opaque, Scalar, Size, Symbolic, Tensor, Value
+from pt2check.readers.records import Formulas, ScalarType
+
+_SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+_SCALAR_TYPES: dict[type, ScalarType] = {
+    **dict.fromkeys((bool, torch.SymBool), "bool"),
+    **dict.fromkeys((int, torch.SymInt), "int"),
+    **dict.fromkeys((float, torch.SymFloat), "float"),
+}
+
+
+def name_of(constant: object) -> str:
+    """Of a dtype, a layout or a memory format."""
+    return str(constant).removeprefix("torch.")
+
+
+class Memory:
+    """The bytes of a storage, copied a piece at a time from whichever device holds it."""
+
+    def __init__(self, storage: torch.UntypedStorage) -> None:
+        self._storage = storage
+        self.name = "memory"
+        self.size = storage.nbytes()
+
+    def chunks(self) -> Iterator[bytes]:
+        data = torch.empty(0, dtype=torch.uint8, device=self._storage.device).set_(self._storage)
+        for start in range(0, self.size, MIB):
+            piece = data[start : start + MIB].cpu()
+            yield ctypes.string_at(piece.data_ptr(), len(piece))
+
+
+class LiveRecords:
+    def __init__(self, limits: Limits) -> None:
+        self._formulas = Formulas(limits)
+        self._texts: dict[sympy.Basic, str] = {}
+        self._records: dict[Hashable, Value] = {}
+        self._payloads: dict[Hashable, Payload] = {}
+
+    def record(self, value: object) -> Value | None:
+        """None for what a graph cannot name."""
+        if isinstance(value, torch.Tensor):
+            return self._tensor(value)
+        if kind := _SCALAR_TYPES.get(type(value)):
+            number = self._number(value)
+            return self._records.setdefault((kind, number), Scalar(kind, number))
+        return Opaque(value.class_fqn) if isinstance(value, CustomObjArgument) else None
+
+    def stored(self, fqn: str, value: object) -> Stored:
+        stored = Stored(fqn, is_parameter=isinstance(value, torch.nn.Parameter))
+        if not isinstance(value, torch.Tensor):
+            stored.pickled = True
+            return stored
+        stored.tensor = self._tensor(value)
+        if is_fake(value) or value.is_meta:
+            stored.dataless = True
+        elif type(value.data) is not torch.Tensor or value.layout != torch.strided:
+            stored.pickled = True
+        else:
+            storage = value.untyped_storage()
+            payload = Payload(Memory(storage), 0, storage.nbytes())
+            stored.payload = self._payloads.setdefault((storage.device, storage.data_ptr(), payload.size), payload)
+        return stored
+
+    def _tensor(self, tensor: torch.Tensor) -> Tensor:
+        strided = tensor.layout == torch.strided
+        sizes = self._sizes(tensor.shape)
+        fields = (
+            name_of(tensor.dtype),
+            sizes,
+            self._sizes(tensor.stride()) if strided else (0,) * len(sizes),
+            self._number(tensor.storage_offset()) if strided else 0,
+            str(tensor.device),
+            name_of(tensor.layout),
+            tensor.requires_grad,
+        )
+        record = self._records.get(fields)
+        if not isinstance(record, Tensor):
+            record = self._records[fields] = Tensor(*fields)
+        return record
+
+    def _sizes(self, sizes: tuple[Any, ...]) -> tuple[Size, ...]:
+        return tuple(map(self._number, sizes))
+
+    def _number(self, value: Any) -> Any:
+        if not isinstance(value, _SYMBOLIC):
+            return value
+        expr = getattr(value.node, "expr", None)
+        if expr is None:
+            # The ragged dimension of a nested tensor has no expression.
+            return Symbolic(self._formulas["u_ragged"])
+        if expr.is_Integer or expr in (sympy.true, sympy.false):
+            return int(expr) if expr.is_Integer else bool(expr)
+        if expr not in self._texts:
+            self._texts[expr] = sympy.srepr(expr)
+        return Symbolic(self._formulas[self._texts[expr]], value.node.hint)

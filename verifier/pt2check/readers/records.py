@@ -1,0 +1,88 @@
+"""Tensor metadata and symbolic scalars. Each distinct record is decoded once."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from msgspec import Raw
+
+from pt2check.limits import LimitError, Limits
+from pt2check.program.symbolic import Number
+from pt2check.program.values import UNKNOWN, Formula, Scalar, Size, Symbolic, Tensor, Value
+from pt2check.readers import wire
+from pt2check.readers.decoding import Decoder, Json, Path
+
+ScalarType = Literal["int", "float", "bool"]
+Table = Literal["tensor", "int", "float", "bool"]
+
+_LITERALS: dict[ScalarType, Any] = {"int": int | bool, "float": wire.Float, "bool": bool}
+
+
+class Formulas(dict[str, Formula]):
+    """Size expressions by their text."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+
+    def __missing__(self, text: str) -> Formula:
+        if len(text) > self._limits.expression_chars:
+            raise LimitError(self._limits, "expression_chars", f"a size expression of {len(text):,} characters")
+        formula = self[text] = Formula.parse(text)
+        return formula
+
+
+class RecordReader:
+    def __init__(self, decoder: Decoder, dtypes: Mapping[int, str]) -> None:
+        self._decoder = decoder
+        self._dtypes = dtypes
+        self._formulas = Formulas(decoder.limits)
+        self._records: dict[Table, dict[bytes, Value]] = {"tensor": {}, "int": {}, "float": {}, "bool": {}}
+        self._sizes: dict[bytes, Size] = {}
+
+    def table(self, kind: Table, raws: dict[str, Raw], path: Path) -> dict[str, Value]:
+        known = self._records[kind]
+        return {name: known.get(bytes(raw)) or self.record(kind, raw, (*path, name)) for name, raw in raws.items()}
+
+    def record(self, kind: Table, raw: Json, path: Path) -> Value:
+        if record := self._records[kind].get(bytes(raw)):
+            return record
+        record = self._tensor(raw, path) if kind == "tensor" else Scalar(kind, self._scalar(kind, raw, path))
+        if self._decoder.is_damaged(path):
+            return UNKNOWN
+        self._records[kind][bytes(raw)] = record
+        return record
+
+    def _tensor(self, raw: Json, path: Path) -> Tensor:
+        meta = self._decoder.decode(raw, wire.TensorMeta, path)
+        return Tensor(
+            self._decoder.member_of(self._dtypes, meta.dtype, (*path, "dtype")) or "",
+            tuple([self._size(size, path, "sizes", i) for i, size in enumerate(meta.sizes)]),
+            tuple([self._size(stride, path, "strides", i) for i, stride in enumerate(meta.strides)]),
+            self._size(meta.storage_offset, path, "storage_offset"),
+            str(meta.device),
+            self._decoder.member_of(wire.LAYOUTS, meta.layout, (*path, "layout")) or "",
+            meta.requires_grad,
+        )
+
+    def _size(self, raw: Json, path: Path, *steps: str | int) -> Size:
+        size = self._sizes.get(bytes(raw))
+        if size is None:
+            value = self._scalar("int", raw, path + steps)
+            size = value if isinstance(value, Symbolic) else int(value)
+            if not self._decoder.is_damaged(path + steps):
+                self._sizes[bytes(raw)] = size
+        return size
+
+    def _scalar(self, kind: ScalarType, raw: Json, path: Path) -> Number | Symbolic:
+        variant = self._decoder.variant(raw, ("as_expr", f"as_{kind}"), path)
+        if variant is None:
+            return 0
+        key, value = variant
+        if key != "as_expr":
+            return _number(self._decoder.decode(value, _LITERALS[kind], (*path, key)))
+        expression = self._decoder.decode(value, wire.Expression, (*path, key))
+        hint = next((_number(hint) for hint in (expression.hint or {}).values()), None)
+        return Symbolic(self._formulas[expression.expr_str], hint)
+
+
+def _number(value: Number | str) -> Number:
+    return float(value) if isinstance(value, str) else value

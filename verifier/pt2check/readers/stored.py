@@ -1,0 +1,144 @@
+"""A program's weights, constants and sample inputs. Their descriptions are read, and their data is not."""
+
+from msgspec import Raw
+
+from pt2check.archive.layouts import Parts
+from pt2check.archive.saved import Saved, describe, entries, everything_in, read_saved
+from pt2check.archive.sources import Source
+from pt2check.archive.zips import SAVE_AGAIN, Member
+from pt2check.findings import Finding, Flaw, Log, quote
+from pt2check.limits import Limits
+from pt2check.program.model import Fact, Import, Payload, Program, Samples, Stored
+from pt2check.program.values import Tensor
+from pt2check.readers import wire
+from pt2check.readers.decoding import Decoder, NotJsonError
+from pt2check.readers.programs import report_problems
+from pt2check.readers.records import RecordReader
+
+_NULL = Raw(b"null")
+
+
+class StoredReader:
+    def __init__(self, program: Program, members: dict[str, Member], limits: Limits, log: Log) -> None:
+        self._program = program
+        self._members = members
+        self._limits = limits
+        self._log = log
+        self._unpickled: dict[tuple[Member, bool], Saved] = {}
+
+    def read(self, parts: Parts) -> None:
+        weights = self._read_table(parts.weights, "weights")
+        constants = self._read_table(parts.constants, "constants")
+        self._program.weights, self._program.constants = weights or {}, constants or {}
+        if weights is not None and constants is not None:
+            self._program.facts |= Fact.STORED
+        if parts.samples is None or parts.samples.size:
+            self._program.samples = self._read_samples(parts.samples)
+
+    def scan(self, member: Member, fqn: str | None = None, *, plain: bool = False) -> Saved:
+        if (member, plain) not in self._unpickled:
+            with member.open() as source:
+                self._unpickled[member, plain] = self.scan_source(source, member.name, fqn, plain=plain)
+        return self._unpickled[member, plain]
+
+    def scan_source(self, source: Source, member: str | None, fqn: str | None, *, plain: bool = False) -> Saved:
+        saved = read_saved(source, self._limits, plain=plain)
+        self._program.imports += [Import(name, "a pickle", member, value=fqn) for name in saved.globals]
+        if saved.problem:
+            message = f"a pickle that torch would load cannot be followed to its end: {saved.problem}"
+            self._log.add(Flaw.OPAQUE_PICKLE, Finding(message=message, help=SAVE_AGAIN, member=member, value=fqn))
+        return saved
+
+    def _read_table(self, member: Member | None, kind: str) -> dict[str, Stored] | None:
+        if member is None:
+            return None
+        if member.name.endswith("_config.json"):
+            return self._read_config(member, kind)
+        if member.size == 0:
+            return {}
+        saved = self.scan(member)
+        items = entries(saved.value)
+        if items is None:
+            self._wrong_value(saved, member, f"a dict of {kind}")
+            return None
+        table = {fqn: describe(fqn, value, saved, member) for fqn, value in items if isinstance(fqn, str)}
+        for stored in table.values():
+            if stored.tensor and stored.payload is None and saved.storages is not None:
+                self._missing(stored.fqn, member.name)
+        return table
+
+    def _read_config(self, member: Member, kind: str) -> dict[str, Stored] | None:
+        decoder = Decoder(self._limits)
+        try:
+            config = decoder.document(member.read(), wire.PayloadConfig).config
+        except NotJsonError as error:
+            self._malformed(f"the JSON that lists the {kind} does not parse: {error}", member)
+            return None
+        records = RecordReader(decoder, wire.DTYPES)
+        table = {}
+        for fqn, meta in config.items():
+            table[fqn] = stored = Stored(fqn, member.name)
+            if decoder.is_damaged(("config", fqn)):
+                continue
+            if meta.tensor_meta != _NULL:
+                record = records.record("tensor", meta.tensor_meta, ("config", fqn, "tensor_meta"))
+                stored.tensor = record if isinstance(record, Tensor) else None
+            elif not meta.use_pickle:
+                self._malformed(f"{quote(fqn)} is stored raw, but its `tensor_meta` is null", member, fqn)
+            self._attach_payload(stored, meta, kind, member)
+        report_problems(self._program, decoder.problems, self._log, member.name, {})
+        return None if decoder.is_lost(("config",)) else table
+
+    def _attach_payload(self, stored: Stored, meta: wire.PayloadMeta, kind: str, config: Member) -> None:
+        # torch goes by a constant's file name, whatever `use_pickle` says.
+        is_object = kind == "constants" and meta.path_name.startswith(("custom_obj_", "opaque_obj_"))
+        if kind == "constants" and not is_object and not meta.path_name.startswith("tensor_"):
+            self._malformed(f"torch knows no kind of constant by the name {quote(meta.path_name)}", config, stored.fqn)
+        stored.pickled = meta.use_pickle or is_object
+        stored.is_parameter = meta.is_param
+        name = f"data/{kind}/{meta.path_name}"
+        member = self._members.get(name)
+        if member is None:
+            self._missing(stored.fqn, name)
+            return
+        stored.member = member.name
+        if not stored.pickled:
+            stored.payload = Payload(member, 0, member.size)
+        elif is_object and meta.path_name.startswith("custom_obj_"):
+            self._scan_script_object(member, stored.fqn)
+        else:
+            self.scan(member, stored.fqn, plain=is_object)
+
+    def _scan_script_object(self, member: Member, fqn: str) -> None:
+        """TorchScript's own unpickler reads these. It looks its classes and helpers up, and imports nothing."""
+        imports = self._program.imports
+        before = len(imports)
+        self.scan(member, fqn)
+        own = ("__torch__.torch.classes.", "torch.jit._pickle.")
+        imports[before:] = [found for found in imports[before:] if not found.name.startswith(own)]
+
+    def _read_samples(self, member: Member | None) -> Samples | None:
+        if member is None:
+            return Samples(None)
+        saved = self.scan(member)
+        if not isinstance(saved.value, tuple):
+            self._wrong_value(saved, member, "the sample inputs, as `(args, kwargs)`")
+        samples = Samples(member.name)
+        for call in everything_in(saved.value):
+            samples.keys += [key for key, _ in entries(call) or () if isinstance(key, str)]
+            if (stored := describe("", call, saved, member)).payload:
+                samples.tensors.append(stored)
+        return samples
+
+    def _wrong_value(self, saved: Saved, member: Member, expected: str) -> None:
+        if not saved.problem:
+            self._malformed(f"the pickle does not hold {expected}", member)
+
+    def _malformed(self, message: str, member: Member, fqn: str | None = None) -> None:
+        self._log.add(Flaw.MALFORMED, Finding(message=message, help=SAVE_AGAIN, member=member.name, value=fqn))
+
+    def _missing(self, fqn: str, member: str) -> None:
+        finding = Finding(
+            message="the archive lacks the member that holds a tensor's data", help=SAVE_AGAIN, member=member, value=fqn
+        )
+        self._log.add(Flaw.MISSING_PAYLOAD, finding)

@@ -1,0 +1,79 @@
+"""The container. Its faults show while the file is read, so only their manual pages are here.
+
+- The file is an exported program, whole, and every zip reader sees the same one.
+- It has each member that torch reads, and its JSON has the shape of torch's schema.
+"""
+
+from pt2check.findings import Flaw
+from pt2check.rule import reported_rule
+
+reported_rule(
+    Flaw.NOT_A_PROGRAM.value,
+    """The file is something other than an exported program.
+
+    Why it matters:
+        Checkpoints, TorchScript, ONNX, Git LFS pointers and error pages all end up with a `.pt2` name, and torch's
+        loader says only that it failed.
+
+    How to fix:
+        The message says what the file is. Write the real one with `torch.export.save`, or fetch it again.
+    """,
+)
+reported_rule(
+    Flaw.DAMAGED.value,
+    """The zip is cut off, or a member that was read does not match its checksum.
+
+    Why it matters:
+        torch ignores checksums, so it loads changed bytes without a word if they still parse.
+
+    How to fix:
+        Copy or download the file again, and compare its hash with the original's.
+    """,
+)
+reported_rule(
+    Flaw.AMBIGUOUS.value,
+    """Two readers could see different programs in the archive.
+
+    Why it matters:
+        torch's zip reader ignores letter case and the ending of a model's name, and picks its own one among
+        duplicates. A scanner can then pass one graph while torch loads another.
+
+    How to fix:
+        Use the file as `torch.export.save` wrote it. Treat one from elsewhere as hostile.
+    """,
+)
+reported_rule(
+    Flaw.LAYOUT.value,
+    """A member that torch requires is missing or in the wrong place.
+
+    Why it matters:
+        torch refuses the file. This is common after unzipping and zipping again: `zip -r` adds an entry for `models/`,
+        and macOS adds a second top folder.
+
+    How to fix:
+        Use the original file, or zip its one top folder, hidden files included, with `zip -r -D`.
+    """,
+)
+reported_rule(
+    Flaw.MALFORMED.value,
+    """JSON in the archive does not parse, or a field is missing or has the wrong type.
+
+    Why it matters:
+        torch refuses the file, usually without naming the field.
+
+    How to fix:
+        Save the program again. If a tool writes the JSON, correct the field that the location names.
+    """,
+)
+reported_rule(
+    Flaw.UNKNOWN_FIELD.value,
+    """The JSON has a field that is not in the schema that it declares.
+
+    Why it matters:
+        torch ignores it. If it is a misspelling, the field that was meant silently takes its default.
+
+    How to fix:
+        Correct or remove the field in the tool that wrote it.
+    """,
+    "warning",
+)

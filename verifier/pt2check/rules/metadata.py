@@ -1,0 +1,175 @@
+"""What is recorded about values and nodes.
+
+- Each input and each result has a record, and a tensor's could belong to a real tensor.
+- The texts that torch takes apart on load have the parts that it expects.
+"""
+
+import json
+from collections.abc import Iterator
+from operator import attrgetter
+
+from pt2check.context import Context
+from pt2check.findings import Finding, Flaw, counted, quote
+from pt2check.program.graph import Node
+from pt2check.program.model import Program
+from pt2check.program.stacks import module_stack, skeleton
+from pt2check.program.values import Tensor
+from pt2check.rule import Findings, at_holders, reported_rule, rule
+from pt2check.rules.advice import FROM_A_PASS
+
+_PROPAGATE = 'set `node.meta["val"]` in the pass that adds the node, or run `FakeTensorProp` after it'
+
+reported_rule(
+    Flaw.INVALID_VALUE.value,
+    """A node of a program in memory has a `val` that is no tensor, number, or list of those.
+
+    Why it matters:
+        torch's verifier refuses the program, so that it can be neither saved nor lowered.
+
+    How to fix:
+        Set `node.meta["val"]` to what the call returns for fake tensors, or run `FakeTensorProp` after the pass.
+    """,
+)
+
+
+@rule("metadata/missing-value")
+def missing_value(program: Program, context: Context) -> Findings:
+    """An input or a result has no recorded `val`.
+
+    Why it matters:
+        torch refuses the program, and a backend needs every shape and dtype.
+
+    How to fix:
+        Set `node.meta["val"]` on each node that a pass adds, or run `FakeTensorProp` after the pass.
+    """
+    for graph in program.graphs:
+        producers = graph.bindings.producers
+        if not producers.keys() <= graph.values.keys():
+            for name in (name for name in producers if name not in graph.values):
+                message = f"{'a result' if producers[name] else 'an input'} has no recorded `val`"
+                yield Finding(message=message, help=_PROPAGATE, graph=graph, value=name)
+
+
+@rule("metadata/invalid-tensor")
+def invalid_tensor(program: Program, context: Context) -> Findings:
+    """A tensor's record is impossible: a negative size or stride, or not one stride for each size.
+
+    Why it matters:
+        torch builds a fake tensor from each record on load, and refuses the file when it cannot.
+
+    How to fix:
+        Record the fake tensor that the call really returns.
+    """
+    for tensor in program.tensors:
+        if problem := impossibility(tensor):
+            yield from at_holders(program, [tensor], f"the record {tensor} {problem}", FROM_A_PASS)
+
+
+def impossibility(tensor: Tensor) -> str | None:
+    if len(tensor.sizes) != len(tensor.strides):
+        return f"has {counted(len(tensor.sizes), 'size')} but {counted(len(tensor.strides), 'stride')}"
+    for what, numbers in (("size", tensor.sizes), ("stride", tensor.strides), ("offset", (tensor.offset,))):
+        for number in numbers:
+            if isinstance(number, int) and not 0 <= number < 1 << 63:
+                return f"has a negative {what}" if number < 0 else f"has a {what} past 64 bits"
+    return None
+
+
+@rule("metadata/module-stack")
+def malformed_module_stack(program: Program, context: Context) -> Findings:
+    """A node's `nn_module_stack` does not split into entries of a key, a path and a class.
+
+    Why it matters:
+        torch cannot load the file, though it wrote it: it joins the entries with `;` and `,`, and does not escape
+        those in a submodule's name.
+
+    How to fix:
+        Rename the submodule, or the key of the `ModuleDict`, so that it has no `;` and no `,` outside brackets.
+    """
+    texts = _distinct(program, "nn_module_stack")
+    skeletons = dict(zip(texts, map(skeleton, texts), strict=True))
+    broken = {shape for shape in set(skeletons.values()) if any(len(entry) != 3 for entry in module_stack(shape))}
+    for text, nodes in _holding(program, "nn_module_stack", {t for t, shape in skeletons.items() if shape in broken}):
+        entry = next(",".join(fields) for fields in module_stack(text) if len(fields) != 3)
+        yield Finding(
+            message=f"torch cannot split the `nn_module_stack` entry {quote(entry)} into a key, a path and a class",
+            help="rename the submodule so that its name has no semicolon, and no comma outside brackets",
+            at=nodes,
+        )
+
+
+@rule("metadata/torch-fn", "warning")
+def malformed_torch_fn(program: Program, context: Context) -> Findings:
+    """A node's `torch_fn` is not a pair of a name and a function.
+
+    Why it matters:
+        torch loads it, but quantizers and partitioners that match on it fail or miss the node.
+
+    How to fix:
+        Set `node.meta["torch_fn"]` to a tuple of two strings, or remove it.
+    """
+    broken = {text for text in _distinct(program, "torch_fn") if text.count(";") != 1}
+    for text, nodes in _holding(program, "torch_fn", broken):
+        message = f"a `torch_fn` has {counted(text.count(';') + 1, 'part')}, not two"
+        yield Finding(message=message, help="set it to a tuple of two strings, or remove it", at=nodes)
+
+
+@rule("metadata/unloadable")
+def unloadable(program: Program, context: Context) -> Findings:
+    """A node's `source_fn_stack` or `custom` is not in the form that torch parses on load.
+
+    Why it matters:
+        torch refuses the file.
+
+    How to fix:
+        Correct or remove the entry in the pass that sets it. `custom` must be JSON.
+    """
+    stacks = {t for t in _distinct(program, "source_fn_stack") if any(entry.count(",") != 1 for entry in t.split(";"))}
+    for _, nodes in _holding(program, "source_fn_stack", stacks):
+        message = "a `source_fn_stack` does not split into entries of a name and a target"
+        yield Finding(message=message, help="remove the commas and semicolons from its names", at=nodes)
+    for _, nodes in _holding(program, "custom", {text for text in _distinct(program, "custom") if not _is_json(text)}):
+        yield Finding(message="a node's `custom` metadata is not JSON", help=FROM_A_PASS, at=nodes)
+
+
+@rule("metadata/required")
+def required(program: Program, context: Context) -> Findings:
+    """A node lacks metadata that the policy requires.
+
+    Why it matters:
+        Debuggers, profilers and quantizers find a node by its stack trace or its module.
+
+    How to fix:
+        Copy `meta` from the node that a pass replaces. Nodes for size arithmetic, assertions and regions are exempt,
+        since torch leaves them without.
+    """
+    for key in context.policy.require_metadata:
+        for callee, nodes in context.usage.calls.items():
+            if not callee.is_operator or callee.name.startswith(("aten.sym_", "aten._assert_")):
+                continue
+            # torch records no module stack inside a nested graph.
+            expected = [node for node in nodes if node.graph == 0 or key != "nn_module_stack"]
+            if lacking := [node for node in expected if not node.metadata.text(key)]:
+                help = f'in the pass that adds the node, copy `meta["{key}"]` from the node that it replaces'
+                yield Finding(message=f"a node has no `{key}`, which the policy requires", help=help, at=lacking)
+
+
+def _distinct(program: Program, key: str) -> set[str]:
+    read = attrgetter(f"metadata.{key}")
+    return set[str]().union(*(filter(None, map(read, graph.nodes)) for graph in program.graphs))
+
+
+def _holding(program: Program, key: str, texts: set[str]) -> Iterator[tuple[str, list[Node]]]:
+    groups: dict[str, list[Node]] = {}
+    for node in program.nodes() if texts else ():
+        if (text := getattr(node.metadata, key)) in texts:
+            groups.setdefault(text, []).append(node)
+    return iter(groups.items())
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,200 @@
+"""Whether a host can load and run the program.
+
+- Some release can read the file back.
+- If the caller names a target, it has the release, the operators, the types, the imports and the device.
+"""
+
+import json
+import sys
+from fnmatch import fnmatchcase
+
+from pt2check.callees import UNLOADABLE_EDGE_PREFIX
+from pt2check.catalog.loading import obstacles
+from pt2check.catalog.names import is_harmless_global, pytree_releases, size_function_releases, size_functions
+from pt2check.catalog.releases import Release, format_release, releases
+from pt2check.context import Context
+from pt2check.dialects.patterns import matches
+from pt2check.findings import Finding, Gap, listing, quote
+from pt2check.program.model import Fact, Program
+from pt2check.program.values import Tensor
+from pt2check.rule import Findings, at_holders, rule
+from pt2check.rules.weights import about
+from pt2check.summary import needs
+
+# The kinds of output that torch's loader takes. Its writer takes any argument.
+_LOADABLE_OUTPUTS = frozenset({"tensor", "sym_int", "sym_bool", "sym_float", "int", "float", "bool", "none", "unknown"})
+_TRITON = "torch.ops.higher_order.triton_kernel_wrapper_functional"
+
+
+@rule("portability/unloadable")
+def unloadable(program: Program, context: Context) -> Findings:
+    """torch writes this, but no release can read it back.
+
+    Why it matters:
+        The export succeeds, and the fault shows only where the file is loaded.
+
+    How to fix:
+        The help names the construct: compute a size without bitwise operators, return no strings, and save an Edge
+        program with `executorch.exir.save`.
+    """
+    for formula, records in program.formulas.items():
+        for head in sorted(formula.heads & size_functions() if not context.writer_is_newer else ()):
+            if not size_function_releases(head, in_shape=True):
+                message = f"a tensor's size uses `{head}`, which torch writes but cannot read back"
+                help = "compute the size with `+`, `*`, `//` and `%`; for instance, `n & ~7` is `n // 8 * 8`"
+                yield from at_holders(program, [r for r in records if isinstance(r, Tensor)], message, help)
+    for graph in program.graphs if program.layout != "executorch" and not context.writer_is_newer else ():
+        for output in (output for output in graph.outputs if output.kind not in _LOADABLE_OUTPUTS):
+            message = f"the graph returns {quote(output)}, a `{output.kind}`, which torch writes but cannot read back"
+            yield Finding(message=message, help="return only tensors, numbers and `None`", graph=graph)
+    for form in program.forms:
+        if form.target.startswith(UNLOADABLE_EDGE_PREFIX):
+            message = "`torch.export.save` wrote Edge operators, which `torch.export.load` cannot read back"
+            yield Finding(message=message, help="save the program with `executorch.exir.save`", at=form.nodes)
+        elif form.target == _TRITON and not context.writer_is_newer:
+            message = "the graph calls a Triton kernel directly, which torch writes but cannot read back"
+            yield Finding(message=message, help="wrap the kernel with `torch.library.triton_op`", at=form.nodes)
+
+
+@rule("portability/target-cannot-read")
+def target_cannot_read(program: Program, context: Context) -> Findings:
+    """The target's torch release cannot read this file's layout, schema or encoding.
+
+    Why it matters:
+        The load fails, often with an error about a missing member. Which release reads which is measured, and does not
+        follow from the version numbers alone.
+
+    How to fix:
+        Export with the target's release, or move the target to one that the report lists under the program's needs.
+    """
+    target = context.plan.target_torch
+    if target and target not in releases():
+        measured = f"{format_release(releases()[0])} to {format_release(releases()[-1])}"
+        why = f"that release was not measured (we have {measured}): name another, or upgrade pt2check"
+        yield Gap("target-not-measured", f"whether torch {format_release(target)} can load it", why, incomplete=True)
+    elif target and context.writer_is_newer:
+        why = "the file's writer is newer than every release that was measured: upgrade pt2check"
+        yield Gap("writer-not-measured", f"whether torch {format_release(target)} can load it", why, incomplete=True)
+    elif target and (found := obstacles(context.usage.traits, target)):
+        readers = ", ".join(map(format_release, needs.readable_by(context.usage)))
+        help = f"export with torch {format_release(target)}{f', or load it with torch {readers}' * bool(readers)}"
+        yield from (Finding(message=obstacle, help=help, member=program.member) for obstacle in found)
+
+
+@rule("portability/missing-op")
+def missing_op(program: Program, context: Context) -> Findings:
+    """The target lacks an operator, or an argument of one, that the program uses.
+
+    Why it matters:
+        torch refuses an operator that is not registered. It drops an argument that it does not know, and so computes
+        something else.
+
+    How to fix:
+        Import the operator's module on the target and list the operator under `[target] ops`, or export with the
+        target's release.
+    """
+    if not context.plan.names_software:
+        return
+    has, release = context.plan.target, _measured_target(context)
+    for callee, nodes in context.usage.mentions.items():
+        provider = callee.op and callee.op.provider
+        if matches(callee.name, has.ops) or callee.name in context.custom_ops or callee.edge:
+            continue
+        if needs.needs_registration(callee, release) and not (provider and _is_imported(provider, has.imports)):
+            help = f"{needs.op_help(callee)}, and {_policy_line('ops', callee.name)}"
+            yield Finding(message=f"the target has not registered {quote(callee.name)}", help=help, at=nodes)
+        elif release and release not in needs.releases_with(callee) and callee.kind != "missing":
+            have = ", ".join(map(format_release, sorted(needs.releases_with(callee))))
+            help = f"export with torch {format_release(release)}, or use one of the releases that have it: {have}"
+            yield Finding(message=f"torch {format_release(release)} has no `{callee.name}`", help=help, at=nodes)
+    for callee, form in context.usage.forms:
+        if release and (unknown := needs.arguments_unknown_to(release, callee, form)):
+            message = f"`{callee.name}` has no parameter {listing(unknown)} in torch {format_release(release)}"
+            help = f"leave the argument out, or export with torch {format_release(release)}"
+            yield Finding(message=message, help=help, at=form.nodes)
+
+
+@rule("portability/missing-type", needs=Fact.MODULE_CALLS)
+def missing_type(program: Program, context: Context) -> Findings:
+    """The inputs or outputs use a pytree type that the target has not registered.
+
+    Why it matters:
+        torch refuses the file, and says only that an error occurred. Most Hugging Face models return such a type.
+
+    How to fix:
+        Register the type on the target as the help says, and list it under `[target] pytree_types`. Or return plain
+        tuples and dicts.
+    """
+    release = _measured_target(context) or releases()[-1]
+    for name, field in context.usage.pytree_types.items() if context.plan.names_software else ():
+        listed = any(fnmatchcase(name, pattern) for pattern in context.plan.target.pytree_types)
+        if not listed and release not in pytree_releases(name):
+            help = f"{needs.pytree_help(name).rstrip('.')}; then {_policy_line('pytree_types', name)}"
+            yield Finding(
+                message=f"the target has not registered the pytree type {quote(name)}", help=help, field=field
+            )
+
+
+@rule("portability/missing-import", needs=Fact.NOTHING)
+def missing_import(program: Program, context: Context) -> Findings:
+    """Loading the file imports a package that the target is not known to have.
+
+    Why it matters:
+        The load fails with `ModuleNotFoundError`, even if only the sample inputs need the package.
+
+    How to fix:
+        Install the package on the target and list it under `[target] imports`, or export with plain tensors.
+    """
+    for found in context.usage.imports if context.plan.names_software else ():
+        package = found.name.partition(".")[0]
+        always_there = package in ("torch", "__builtin__") or package in sys.stdlib_module_names
+        if not (
+            always_there or is_harmless_global(found.name) or _is_imported(found.name, context.plan.target.imports)
+        ):
+            yield Finding(
+                message=f"the target is not known to have {quote(package)}, which the file imports",
+                help=f"{needs.import_help(found.name)}; then {_policy_line('imports', package)}",
+                at=found.node,
+                value=found.name,
+                member=found.member,
+                field=found.field,
+            )
+
+
+@rule("portability/missing-device")
+def missing_device(program: Program, context: Context) -> Findings:
+    """The program names a device that the target does not have.
+
+    Why it matters:
+        The exporter's device is written into the weights and into factory calls, and torch has no `map_location` for
+        an exported program.
+
+    How to fix:
+        Export on the target's device, or call `torch.export.passes.move_to_device_pass(program, "cpu")` before saving.
+    """
+    target = context.plan.target_device
+    for device in context.usage.devices if target else ():
+        if device.partition(":")[0] in ("cpu", "meta", target):
+            continue
+        message = f"the program uses {quote(device)}, and the target has only {target}"
+        help = f"export on {target}, or call `torch.export.passes.move_to_device_pass(program, '{target}')` first"
+        calls = [node for node, named in context.usage.literals("device") if named == device]
+        findings = [Finding(message=message, help=help, at=calls)] if calls else []
+        findings += [about(s, message, help) for s in context.usage.stored if s.tensor and s.tensor.device == device]
+        records = [tensor for tensor in program.tensors if tensor.device == device]
+        yield from (
+            findings or list(at_holders(program, records, message, help)) or [Finding(message=message, help=help)]
+        )
+
+
+def _measured_target(context: Context) -> Release | None:
+    return context.plan.target_torch if context.plan.target_torch in releases() else None
+
+
+def _is_imported(name: str, imports: tuple[str, ...]) -> bool:
+    """torch itself does not import all of its modules, so naming it says nothing more."""
+    return any(f"{name}.".startswith(f"{module}.") for module in imports if module != "torch")
+
+
+def _policy_line(key: str, name: str) -> str:
+    return f"say so in your policy, under `[target]`: `{key} = [{json.dumps(name[:200])}]`"

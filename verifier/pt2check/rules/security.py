@@ -1,0 +1,202 @@
+"""Each way in which torch runs a file's content.
+
+- Each name that the file makes torch import is harmless, reviewed or allowed, by its exact spelling.
+- Size expressions and guards are arithmetic and nothing more.
+- Text that torch pastes into Python source cannot change what that source does.
+"""
+
+import keyword
+import shlex
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import replace
+
+from pt2check.catalog.names import is_harmless_global, reviewed_global, size_functions
+from pt2check.context import Context
+from pt2check.findings import Finding, Flaw, Gap, listing, quote
+from pt2check.program.grammar import UnsafeError
+from pt2check.program.guards import breaks_out_of_string
+from pt2check.program.model import Fact, Import, Program
+from pt2check.program.symbolic import ARITHMETIC
+from pt2check.program.treespec import MAPPINGS, Tree
+from pt2check.rule import Findings, at_holders, reported_rule, rule
+from pt2check.rules.advice import DISTRUST
+
+_KEYWORDS = frozenset(keyword.kwlist)
+
+reported_rule(
+    Flaw.COMPILED_CODE.value,
+    """The archive holds a compiled AOTInductor model beside the graph.
+
+    Why it matters:
+        `torch.export.load` loads that library, which runs its code. Nothing shows that it computes what the graph does.
+
+    How to fix:
+        Ship the graph alone. If you compile on a host that you trust, set `allow_compiled = true` in the policy.
+    """,
+)
+reported_rule(
+    Flaw.OPAQUE_PICKLE.value,
+    """A pickle in the archive is damaged, or does something that hides what it would run.
+
+    Why it matters:
+        torch runs a pickle's opcodes one by one, without restriction, so even one that fails at its end has run.
+
+    How to fix:
+        Do not load the file. Export the model again from its source.
+    """,
+)
+
+
+@rule("security/unknown-import", needs=Fact.NOTHING)
+def unknown_import(program: Program, context: Context) -> Findings:
+    """Loading or running the file makes torch import a name that is not known to be harmless.
+
+    Why it matters:
+        torch unpickles without restriction and imports the modules that treespecs name, so the file can run any code
+        on the host. A class of your own is harmless only if you know it to be.
+
+    How to fix:
+        If you trust the name, pass it to `--allow-global`, or list it under `allow_global` in the policy. Otherwise
+        export with plain tensors, tuples and dicts.
+    """
+    for found in _unvetted(context):
+        if not reviewed_global(found.name):
+            flag = f"--allow-global {shlex.quote(found.name[:200])}"
+            yield _about(found, "", f"if you know and trust it, pass `{flag}`; if not, do not load the file")
+
+
+@rule("security/library-import", "warning", Fact.NOTHING)
+def library_import(program: Program, context: Context) -> Findings:
+    """Loading the file makes torch import a data class of transformers or torchao.
+
+    Why it matters:
+        The class only holds data, but it makes torch fall back to unrestricted unpickling, and every host must have a
+        matching version of that library.
+
+    How to fix:
+        Accept it with `--allow-global`. Or export with plain tensors as inputs; `run_decompositions()` turns torchao's
+        weights into plain ones.
+    """
+    for found in _unvetted(context):
+        if package := reviewed_global(found.name):
+            help = f"the host needs {package}; to accept that, pass `--allow-global {found.name}`"
+            yield _about(found, f", a data class of {package}", help)
+
+
+def _unvetted(context: Context) -> Iterator[Import]:
+    allowed = context.plan.allowed_globals
+    return (
+        found for found in context.usage.imports if found.name not in allowed and not is_harmless_global(found.name)
+    )
+
+
+def _about(found: Import, note: str, help: str) -> Finding:
+    message = f"{found.through} makes torch import {quote(found.name)}{note}"
+    return Finding(message=message, help=help, at=found.node, member=found.member, field=found.field, value=found.value)
+
+
+@rule("security/code-in-expression")
+def code_in_expression(program: Program, context: Context) -> Findings:
+    """A size expression is more than arithmetic.
+
+    Why it matters:
+        torch hands each size to `sympify`, which evaluates it as Python while the file loads.
+
+    How to fix:
+        Do not load the file. Export the model again from its source.
+    """
+    for formula, records in program.formulas.items():
+        strangers = sorted(formula.heads - ARITHMETIC - size_functions())
+        if strangers and context.writer_is_newer and all(head[0].isupper() for head in strangers):
+            why = "the file's writer is newer than our catalog, which lacks it: upgrade pt2check"
+            yield Gap("newer-size-function", f"the size function {listing(strangers)}", why, incomplete=True)
+        elif formula.unsafe or strangers:
+            code = quote(formula.unsafe) if formula.unsafe else f"a call of {listing(strangers)}"
+            yield from at_holders(program, records, f"a size holds {code}, which torch evaluates on load", DISTRUST)
+
+
+@rule("security/code-in-guard")
+def code_in_guard(program: Program, context: Context) -> Findings:
+    """A guard is more than a condition on the sizes of the inputs.
+
+    Why it matters:
+        torch pastes `guards_code` into a function, and runs it on each call of the program.
+
+    How to fix:
+        Do not load the file. Export the model again from its source.
+    """
+    for _, parsed in context.interface.guards:
+        if isinstance(parsed, UnsafeError):
+            message = f"a guard holds {quote(parsed)}, which torch runs on each call"
+            yield Finding(message=message, help=DISTRUST, field="guards_code", member=program.member)
+
+
+@rule("security/code-in-name")
+def code_in_name(program: Program, context: Context) -> Findings:
+    """The name of a value, a graph or an argument is not a Python identifier.
+
+    Why it matters:
+        torch pastes these names into the source of `forward` and compiles it, so such a name is code or a syntax
+        error.
+
+    How to fix:
+        Do not load the file if it came from elsewhere. In your own model or pass, use identifiers.
+    """
+    help = "use a Python identifier; if the file came from elsewhere, do not load it"
+
+    def finding(what: str, name: str) -> Finding:
+        message = f"the name of {what}, {quote(name)}, is no identifier, and torch pastes it into Python source"
+        return Finding(message=message, help=help)
+
+    for graph in program.graphs:
+        for name in _no_identifiers(graph.bindings.producers):
+            yield replace(finding("a value", name), graph=graph, value=name)
+        if graph.index and graph.whole and not all(part.isidentifier() for part in graph.name.split(".")):
+            yield replace(finding("a graph", graph.name), graph=graph)
+    for callee, form in context.usage.forms:
+        keywords = [slot.name for slot in form.slots if slot.name and slot.by_keyword is not False]
+        for name in [] if callee.op else [name for name in keywords if not name.isidentifier()]:
+            yield replace(finding("an argument", name), at=form.nodes)
+    names = [spec.target for spec in program.input_specs if spec.kind == "constant_input" and spec.target]
+    names += [parameter.name for parameter in context.interface.parameters or ()]
+    names += (program.root and program.root.argument_names) or []
+    for name in _no_identifiers(dict.fromkeys(names)):
+        yield replace(finding("an argument of `forward`", name), value=name)
+
+
+def _no_identifiers(names: Collection[str]) -> list[str]:
+    if all(map(str.isidentifier, names)) and _KEYWORDS.isdisjoint(names):
+        return []
+    return [name for name in names if not name.isidentifier() or name in _KEYWORDS]
+
+
+@rule("security/code-in-string", needs=Fact.GRAPH | Fact.SIGNATURE)
+def code_in_string(program: Program, context: Context) -> Findings:
+    """A constant string input, the key of an input dict, or the name of a weight holds a quote.
+
+    Why it matters:
+        torch pastes these between quotes in the code of `module()`, without escaping them. The rest of the string is
+        then code, or a syntax error.
+
+    How to fix:
+        Remove the quote, or keep the text out of the exported call.
+    """
+    help = "remove the quote and export again; if the file came from elsewhere, do not load it"
+    root = program.root
+    trees = [tree for _, tree in root.in_spec.walk()] if root and isinstance(root.in_spec, Tree) else []
+    keys = [key for tree in trees if tree.type in MAPPINGS for key in tree.keys or () if isinstance(key, str)]
+    arguments = [*program.graph.inputs, *(spec.argument for spec in program.user_inputs)]
+    pasted = {
+        "the constant input": [argument.value for argument in arguments if argument.kind == "str"],
+        "the input key": keys + (program.samples.keys if program.samples else []),
+    }
+    for what, texts in pasted.items():
+        for text in filter(breaks_out_of_string, dict.fromkeys(texts)):
+            name = next((spec.name for spec in program.user_inputs if spec.argument.value == text), None)
+            message = f"{what} {quote(text)} holds a quote, and torch pastes it into a guard"
+            yield Finding(message=message, help=help, value=name)
+    for spec in program.input_specs:
+        if spec.target and spec.kind != "constant_input" and '"' in spec.target:
+            message = f"the name {quote(spec.target)} holds a quote, and torch pastes it into `forward`"
+            yield Finding(message=message, help=help, graph=program.graph, value=spec.argument.name)

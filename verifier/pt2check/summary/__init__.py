@@ -1,0 +1,1 @@
+"""A program as its callers and its host see it. Reports, targets and baselines share these views."""

@@ -1,0 +1,128 @@
+"""How the types and sizes of a program's inputs and outputs differ from its baseline's.
+
+Symbols mean nothing across two exports. So sizes are compared through calls: a point of the old program gives each
+input its sizes, and those give the new program's symbols their values.
+"""
+
+from functools import cached_property
+from itertools import islice
+
+from pt2check.findings import quote
+from pt2check.program.symbolic import Number, Point, is_data_dependent, parts
+from pt2check.program.values import Scalar, Symbolic, Tensor, shapes_conflict, value_at
+from pt2check.summary.interface import Interface, Port, enforced, solve
+from pt2check.summary.matching import match_inputs
+from pt2check.summary.sampling import nearby_points, spread_points
+
+_OUTPUT_CALLS = 4
+
+# What changed, and at which of the new program's inputs.
+Change = tuple[Port | None, str]
+
+
+def type_change(old: Port, new: Port) -> str | None:
+    """A change that shows without knowing what the symbols stand for."""
+    a, b = old.value, new.value
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        changed = a.dtype != b.dtype or shapes_conflict(a, b)
+    else:
+        changed = _kind(old) != _kind(new)
+    return f"was {_described(old)}, and is now {_described(new)}" if changed else None
+
+
+def constant_change(old: Port, new: Port) -> str | None:
+    if old.value is None and new.value is None and repr(old.argument.value) != repr(new.argument.value):
+        return f"was fixed at {quote(old.argument)}, and is now fixed at {quote(new.argument)}"
+    return None
+
+
+def _kind(port: Port) -> str:
+    return port.value.type if isinstance(port.value, Scalar) else port.argument.kind
+
+
+def _described(port: Port) -> str:
+    return str(port.value) if port.value else quote(port.argument)
+
+
+def _sizes(port: Port) -> tuple[Number | Symbolic, ...]:
+    """An integer input may be constant in one version and dynamic in the other."""
+    return (port.argument.value,) if port.argument.kind == "int" else port.sizes
+
+
+class SizeComparison:
+    def __init__(self, old: Interface, new: Interface) -> None:
+        self._old = old
+        self._new = new
+        pairs = [(a, b) for a, b in match_inputs(old, new).pairs if not type_change(a, b) and not constant_change(a, b)]
+        self._dimensions = [
+            (port, i, *sizes) for a, port in pairs for i, sizes in enumerate(zip(_sizes(a), _sizes(port), strict=False))
+        ]
+
+    def narrowings(self) -> list[Change]:
+        """The dimensions that became static, or whose range shrank."""
+        changes: list[Change] = []
+        for port, i, old, new in self._dimensions:
+            if not isinstance(old, Symbolic):
+                continue
+            before = self._old.bounds_of(old)
+            if not isinstance(new, Symbolic):
+                changes.append((port, f"{_title(port, i)} was dynamic, and is now fixed at {new}"))
+                continue
+            after = self._new.bounds_of(new)
+            a, b = enforced(before), enforced(after)
+            rose = b.min is not None and (a.min is None or a.min < b.min)
+            fell = b.max is not None and (a.max is None or a.max > b.max)
+            if rose or fell:
+                changes.append((port, f"the range of {_title(port, i)} shrank from {before} to {after}"))
+        return changes
+
+    def counterexamples(self) -> list[Change]:
+        """The first call that the old program accepts and the new one refuses, if the search finds one."""
+        telling = {part for c in self._new.conditions for part in parts(c.expr) if type(part) is int}
+        for point in spread_points(self._old, telling):
+            if refusal := self._refusal(point):
+                return [(refusal[0], f"{refusal[1]}, so it refuses a call that worked: {self._call(point)}")]
+        return []
+
+    def output_change(self, old: Port, new: Port) -> str | None:
+        """Whether an output has other sizes for some call that both programs accept."""
+        for a, b in zip(old.sizes, new.sizes, strict=False):
+            from_data = isinstance(b, Symbolic) and any(map(is_data_dependent, b.formula.symbols))
+            values = [(value_at(a, before), value_at(b, after)) for before, after in self._shared_calls]
+            if (from_data and isinstance(a, int)) or any(x != y and None not in (x, y) for x, y in values):
+                return f"was {old.value}, and is now {new.value}"
+        return None
+
+    @cached_property
+    def _shared_calls(self) -> list[tuple[Point, Point]]:
+        points = (point for point in (self._old.hints, *nearby_points(self._old)) if not self._refusal(point))
+        return [(point, self._translate(point)) for point in islice(points, _OUTPUT_CALLS)]
+
+    def _translate(self, point: Point) -> Point:
+        given = ((new, value_at(old, point)) for _, _, old, new in self._dimensions)
+        return solve([(new.formula, size) for new, size in given if isinstance(new, Symbolic) and size is not None])
+
+    def _refusal(self, point: Point) -> Change | None:
+        translated = self._translate(point)
+        for port, i, old, new in self._dimensions:
+            size = value_at(old, point)
+            if size is None or (taken := value_at(new, translated)) == size or not isinstance(new, Symbolic):
+                continue
+            if taken is None and not new.formula.heads <= {"Add", "Mul"}:
+                continue
+            twins = (
+                _title(other, j) for other, j, _, same in self._dimensions if same == new and (other, j) != (port, i)
+            )
+            rule = next((f"equal {twin}" for twin in twins if taken is not None), f"have the form {quote(new)}")
+            return port, f"{_title(port, i)} must now {rule}"
+        refusal = self._new.refusal(translated)
+        return (None, f"the program now requires {quote(refusal)}") if refusal else None
+
+    def _call(self, point: Point) -> str:
+        dynamic = [port for port in self._old.inputs if any(isinstance(size, Symbolic) for size in port.sizes)]
+        shown = (dynamic or self._old.inputs)[:4]
+        return ", ".join(f"{port.label} {[value_at(size, point) for size in port.sizes]}" for port in shown)
+
+
+def _title(port: Port, dimension: int) -> str:
+    return f"dimension {dimension} of {quote(port.label)}" if isinstance(port.value, Tensor) else quote(port.label)

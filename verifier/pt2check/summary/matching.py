@@ -1,0 +1,100 @@
+"""Pairing the inputs and outputs of two versions of a program, as a caller of the old one would."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from pt2check.findings import listing, quote
+from pt2check.program.treespec import MAPPINGS, Tree
+from pt2check.summary.interface import Interface, Parameter, Port
+
+
+class Matching(Struct):
+    # The old port, then the new one.
+    pairs: list[tuple[Port, Port]] = []
+    # How the structures differ.
+    changes: list[str] = []
+
+
+def match_inputs(old: Interface, new: Interface) -> Matching:
+    """A positional argument is matched by its position and a keyword by its name, since torch takes each only so."""
+    matching = Matching()
+    before, after = _by_caller(old.parameters or []), _by_caller(new.parameters or [])
+    old_names, new_names = ([parameter.name for parameter in side.values()] for side in (before, after))
+    for key, parameter in before.items():
+        twin = after.get(key)
+        if parameter.name in new_names and (twin is None or twin.name != parameter.name):
+            now = next(key for key, other in after.items() if other.name == parameter.name)
+            matching.changes.append(f"the input {quote(parameter.name)} was {_place(key)}, and is now {_place(now)}")
+        elif twin is None:
+            matching.changes.append(f"the input {quote(parameter.name)} was removed or renamed")
+        else:
+            ports = old.inputs[parameter.first :], new.inputs[twin.first :]
+            _match(matching, parameter.name, parameter.tree, twin.tree, *ports)
+    added = [
+        parameter.name for key, parameter in after.items() if key not in before and parameter.name not in old_names
+    ]
+    matching.changes += [f"the input {quote(name)} is new, and required" for name in added]
+    return matching
+
+
+def match_outputs(old: Interface, new: Interface) -> Matching:
+    matching = Matching()
+    before, after = (side.program.root and side.program.root.out_spec for side in (old, new))
+    if isinstance(before, Tree) and isinstance(after, Tree):
+        _match(matching, "result", before, after, old.outputs, new.outputs, may_grow=True)
+    return matching
+
+
+def _by_caller(parameters: list[Parameter]) -> dict[int | str, Parameter]:
+    return {parameter.name if parameter.by_keyword else i: parameter for i, parameter in enumerate(parameters)}
+
+
+def _place(key: int | str) -> str:
+    return f"positional argument {key + 1}" if isinstance(key, int) else "a keyword argument"
+
+
+def _match(
+    matching: Matching,
+    path: str,
+    old: Tree,
+    new: Tree,
+    before: list[Port],
+    after: list[Port],
+    *,
+    may_grow: bool = False,
+) -> None:
+    """`may_grow` lets a dict gain keys or change their order, which no reader of a result notices."""
+    if (old.type, old.class_name) != (new.type, new.class_name):
+        matching.changes.append(f"{quote(path)} was {_kind(old)}, and is now {_kind(new)}")
+        return
+    if old.type is None:
+        matching.pairs += zip(before[:1], after[:1], strict=False)
+        return
+    old_steps, new_steps = old.steps(), new.steps()
+    tolerated = may_grow and old.type in MAPPINGS and set(old_steps) <= set(new_steps)
+    if old_steps != new_steps and not tolerated:
+        matching.changes.append(f"{quote(path)} {_difference(old_steps, new_steps)}")
+    elif old.context != new.context and not may_grow:
+        matching.changes.append(f"{quote(path)} has other fixed contents, which torch compares on each call")
+    children = {step: (child, ports) for step, child, ports in _children(new, after)}
+    for step, child, ports in _children(old, before):
+        if step in children:
+            _match(matching, path + step, child, children[step][0], ports, children[step][1], may_grow=may_grow)
+
+
+def _children(tree: Tree, ports: list[Port]) -> Iterator[tuple[str, Tree, list[Port]]]:
+    first = 0
+    for step, child in zip(tree.steps(), tree.children, strict=True):
+        yield step, child, ports[first : first + child.leaves]
+        first += child.leaves
+
+
+def _difference(old: list[str], new: list[str]) -> str:
+    lost, gained = [step for step in old if step not in new], [step for step in new if step not in old]
+    parts = [f"lost {listing(lost)}"] * bool(lost) + [f"gained {listing(gained)}"] * bool(gained)
+    return " and ".join(parts) or f"has its items in another order, now {listing(new)}"
+
+
+def _kind(tree: Tree) -> str:
+    return f"a {quote(tree.class_name)}" if tree.type else "a single value"
