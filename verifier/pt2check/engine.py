@@ -121,7 +121,7 @@ class _Run:
 
     def _context(self, program: Program, old: Package | None) -> Context:
         before = next((other for other in old.programs if other.name == program.name), None) if old else None
-        baseline = before and Context(before, self._plan, self._limits)
+        baseline = Context(before, self._plan, self._limits) if before else None
         return Context(program, self._plan, self._limits, baseline)
 
     def _check_program(self, context: Context, locators: dict[str, Locator]) -> ProgramSummary | None:

@@ -39,7 +39,7 @@ class Place(Struct, gc=False):
 
     @property
     def frame(self) -> Frame | None:
-        return self.context and self.locator.frame(self.context)
+        return self.locator.frame(self.context) if self.context else None
 
     @property
     def module(self) -> tuple[str | None, str | None]:
@@ -98,10 +98,10 @@ class Locator:
         graph = self._graphs[node.graph] if node else finding.graph
         module, module_class = place.module
         fields = {
-            "program": self._program and self._program.name,
-            "graph": graph and graph.path,
-            "node": node and node.name,
-            "op": node and short_name(node.target),
+            "program": self._program.name if self._program else None,
+            "graph": graph.path if graph else None,
+            "node": node.name if node else None,
+            "op": short_name(node.target) if node else None,
             "module": module,
             "module_class": module_class,
             "value": finding.value,

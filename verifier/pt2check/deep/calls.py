@@ -12,6 +12,7 @@ from pt2check.catalog.releases import parse_release
 from pt2check.context import Context
 from pt2check.deep import fakes
 from pt2check.deep.fakes import Ambient, Concrete, Constant, Faker, RefusedError, UndecidableError
+from pt2check.deep.preconditions import unmet_precondition
 from pt2check.program.graph import REFERENCES, Argument, Graph, Node
 from pt2check.program.symbolic import Number, Point, is_data_dependent
 from pt2check.program.values import Scalar, Symbolic, Tensor, Value, value_at
@@ -82,28 +83,21 @@ class CallChecker:
         raise _SkipError("custom" if is_library else "unsupported")
 
     def _derive(self, function: Callable[..., Any], callee: Callee, node: Node, call: "_Call", ambient: Ambient) -> Any:
-        args: list[Any] = []
-        kwargs: dict[str, Any] = {}
         if callee.schema is None:
-            args = [call.value(argument) for argument in node.arguments]
-            if not all(isinstance(value, int | float) for value in args):
+            numbers = [call.value(argument) for argument in node.arguments]
+            if not all(isinstance(number, int | float) for number in numbers):
                 raise _SkipError("unsupported")
-        else:
-            given = {name: call.value(argument) for name, argument in named_arguments(node, callee.schema)}
-            if callee.name == "aten._assert_tensor_metadata.default":
-                given.pop("stride", None)
-            installed = [parameter.name for parameter in function._schema.arguments]  # type: ignore[attr-defined]
-            if not given.keys() <= set(installed):
-                raise _SkipError("unsupported")
-            for parameter in callee.schema.parameters:
-                if parameter.keyword_only or parameter.name not in given:
-                    break
-                args.append(given.pop(parameter.name))
-            kwargs = given
+            return self._faker.call(function, numbers, {}, ambient)
+        given = {name: call.value(argument) for name, argument in named_arguments(node, callee.schema)}
+        if callee.name == "aten._assert_tensor_metadata.default":
+            given.pop("stride", None)
         # `repr` tells 1 from 1.0 and True, which are equal as keys but promote differently.
-        key = (callee, repr(args), repr(kwargs), ambient)
+        key = (callee, repr(given), ambient)
         if key not in self._derived:
-            self._derived[key] = self._faker.call(function, args, kwargs, ambient)
+            derived = self._faker.call(function, *fakes.as_python_call(function, given), ambient)
+            if problem := unmet_precondition(callee.name, given, derived, ambient):
+                raise RefusedError(problem)
+            self._derived[key] = derived
         return self._derived[key]
 
     def _compare(self, node: Node, call: "_Call", derived: Any) -> Outcome:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from importlib import import_module
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -115,6 +116,16 @@ def function_for(callee: Callee) -> Callable[..., Any] | None:
     # An operator that is not in the dispatcher would run for real.
     is_dispatched = torch._C._dispatch_has_kernel(qualified) or packet in ("sym_size", "sym_numel")
     return function if is_dispatched else None
+
+
+def as_python_call(overload: Any, given: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """Arguments by name, as the installed torch takes them: positionally up to the first that is left out."""
+    parameters = overload._schema.arguments
+    if not given.keys() <= {parameter.name for parameter in parameters}:
+        raise UndecidableError
+    leading = list(takewhile(lambda parameter: parameter.name in given and not parameter.kwarg_only, parameters))
+    kwargs = dict(given)
+    return [kwargs.pop(parameter.name) for parameter in leading], kwargs
 
 
 class Faker(ExitStack):

@@ -88,10 +88,10 @@ def scan_weights(package: Package, contexts: list[Context], progress: Progress |
     for blob, inside in spans.items():
         at = 0
         try:
-            for chunk in map(memoryview, blob.chunks()):
+            for chunk in blob.chunks():
                 for span in inside:
                     if span.start < at + len(chunk) and at < span.end:
-                        span.feed(chunk, at)
+                        span.feed(memoryview(chunk), at)
                 at += len(chunk)
                 if progress:
                     progress(done + at, total)

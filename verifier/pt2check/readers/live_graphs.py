@@ -3,7 +3,6 @@
 import json
 import operator
 from collections.abc import Callable, Hashable, Iterable
-from functools import reduce
 from typing import Any
 
 import msgspec
@@ -52,7 +51,7 @@ def target_name(target: Any) -> str:
     if isinstance(target, str):
         return target
     if isinstance(target, torch._ops.HigherOrderOperator):
-        return HIGHER_ORDER + target.name()
+        return f"{HIGHER_ORDER}{target.name()}"
     if isinstance(target, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
         return f"torch.ops.{target}"
     if isinstance(getattr(target, "_op", None), torch._ops.OpOverload):
@@ -238,7 +237,9 @@ class _GraphReader:
                 f"the target of the `get_attr` {quote(source.name)} is no string", "name the attribute by its path"
             )
             return UNREADABLE
-        attribute = reduce(lambda owner, name: getattr(owner, name, _MISSING), source.target.split("."), self._module)
+        attribute: object = self._module
+        for name in source.target.split("."):
+            attribute = getattr(attribute, name, _MISSING)
         kind = type(attribute).__name__
         if isinstance(attribute, fx.GraphModule):
             return literal("graph", self._shared.read(attribute, source.target, self._graph))

@@ -62,7 +62,7 @@ class SignatureReader:
 
     def module_calls(self, entries: list[wire.ModuleCall], path: Path) -> list[ModuleCall]:
         return [
-            ModuleCall(entry.fqn, entry.signature and self._call(entry.signature, (*path, i, "signature")))
+            ModuleCall(entry.fqn, self._call(entry.signature, (*path, i, "signature")) if entry.signature else None)
             for i, entry in enumerate(entries)
         ]
 

@@ -173,4 +173,4 @@ def changed_cost(program: Program, context: Context) -> Findings:
 
 
 def _about(program: Program, port: Port | None, message: str, help: str) -> Finding:
-    return Finding(message=message, help=help, graph=program.graph, value=port and port.name)
+    return Finding(message=message, help=help, graph=program.graph, value=port.name if port else None)

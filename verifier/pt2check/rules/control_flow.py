@@ -55,7 +55,8 @@ def _operand_problems(outer: Graph, regions: list[Region]) -> Iterator[str]:
     for region in regions:
         graph = region.graph
         if len(region.operands) != len(graph.inputs):
-            yield f"passes {counted(len(region.operands), 'operand')} to {quote(graph.name)}, which takes {len(graph.inputs)}"
+            passed = counted(len(region.operands), "operand")
+            yield f"passes {passed} to {quote(graph.name)}, which takes {len(graph.inputs)}"
             return
         for i, (operand, parameter) in enumerate(zip(region.operands, graph.inputs, strict=True)):
             given, taken = outer.value_of(operand), graph.value_of(parameter)
@@ -74,7 +75,8 @@ def _result_problems(outer: Graph, node: Node, regions: list[Region]) -> Iterato
                 yield f"needs one condition from {quote(graph.name)}, which returns {len(results)} values"
             continue
         if len(results) != len(first.outputs):
-            yield f"has branches that return {len(first.outputs)} ({quote(first.name)}) and {len(results)} ({quote(graph.name)}) values"
+            gives = counted(len(first.outputs), "value")
+            yield f"gets {gives} from {quote(first.name)}, but {len(results)} from {quote(graph.name)}"
         for a, b in zip(_values(first, first.outputs), results, strict=False):
             # Branches may return different sizes, which the call then gives as a new symbol.
             if isinstance(a, Tensor) and isinstance(b, Tensor) and (a.dtype, len(a.sizes)) != (b.dtype, len(b.sizes)):

@@ -111,7 +111,7 @@ def invalid_range(program: Program, context: Context) -> Findings:
             message=f"the range {bounds} of {quote(key)} {problem}",
             help="set the range with `torch.export.Dim(name, min=..., max=...)`, and export with a sample inside it",
             graph=program.graph,
-            value=port and port.name,
+            value=port.name if port else None,
             field=f"range_constraints.{key}",
         )
 
@@ -181,7 +181,7 @@ def not_dynamic(program: Program, context: Context) -> Findings:
             problem = _shortfall(wanted, port, context.interface)
         if problem:
             message = f"dimension {wanted.dim} of `{wanted.input}` must be dynamic, but {problem}"
-            yield Finding(message=message, help=help, graph=program.graph, value=port and port.name)
+            yield Finding(message=message, help=help, graph=program.graph, value=port.name if port else None)
 
 
 def _shortfall(wanted: DynamicDimension, port: Port, interface: Interface) -> str | None:

@@ -6,7 +6,7 @@
 
 from pt2check.context import Context
 from pt2check.findings import Finding, quote
-from pt2check.program.model import USER_INPUTS, Fact, Program, Spec
+from pt2check.program.model import USER_INPUTS, Fact, Program, Spec, Stored
 from pt2check.program.values import Tensor, shapes_conflict
 from pt2check.rule import Findings, rule
 from pt2check.rules.metadata import impossibility
@@ -71,9 +71,12 @@ def stored_kind(program: Program, context: Context) -> Findings:
             yield _about(program, spec, "has no target", "set the `target` of its input spec to its stored name")
         elif spec.kind == "buffer" and spec.persistent is None:
             yield _about(program, spec, "has no `persistent` flag", "set it to true or false in its input spec")
-        elif spec.kind == "parameter" and (stored := program.weights.get(spec.target or "")):
-            if stored.is_parameter is False:
-                yield _about(program, spec, "is stored as a plain tensor", "wrap it in `torch.nn.Parameter`")
+        elif spec.kind == "parameter" and (stored := program.stored(spec)) and _is_plain_weight(program, stored):
+            yield _about(program, spec, "is stored as a plain tensor", "wrap it in `torch.nn.Parameter`")
+
+
+def _is_plain_weight(program: Program, stored: Stored) -> bool:
+    return stored.is_parameter is False and stored.fqn in program.weights
 
 
 @rule("signature/stored-mismatch", needs=_WHOLE)

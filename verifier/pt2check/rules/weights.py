@@ -110,7 +110,7 @@ def hidden_sample_data(program: Program, context: Context) -> Findings:
             yield Finding(
                 message=f"a sample input shows {size:,} bytes, but the file holds all {payload.size:,} of its storage",
                 help="export with a copy, such as `data[:2].clone()`",
-                member=program.samples and program.samples.member,
+                member=payload.blob.name,
             )
 
 

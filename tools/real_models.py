@@ -1,0 +1,107 @@
+"""Export real models with their real weights, as users do, and verify each from the CLI and over a server.
+
+Needs `transformers` beside pt2check, and downloads the models by name. Run from the repository's top:
+
+    python -m tools.real_models FOLDER [NAME...]
+
+A file that is already in the folder is not exported again.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import httpx
+import torch
+import transformers
+from torch.export import Dim
+
+from tests.servers import running_server
+
+LEAST_DERIVED = 0.95
+
+
+def _tokens() -> torch.Tensor:
+    return torch.randint(1, 1000, (2, 16))
+
+
+def _text() -> dict[str, Any]:
+    return {"input_ids": _tokens(), "attention_mask": torch.ones(2, 16, dtype=torch.int64)}
+
+
+def _image() -> dict[str, Any]:
+    return {"pixel_values": torch.randn(2, 3, 224, 224)}
+
+
+# The class, the name on the hub, and the keyword arguments of a call.
+MODELS: dict[str, tuple[str, str, Callable[[], dict[str, Any]]]] = {
+    "gpt2": ("AutoModelForCausalLM", "openai-community/gpt2", lambda: {"input_ids": _tokens(), "use_cache": False}),
+    "bert": ("AutoModelForMaskedLM", "google-bert/bert-base-uncased", _text),
+    "t5": (
+        "AutoModelForSeq2SeqLM",
+        "google-t5/t5-small",
+        lambda: _text() | {"decoder_input_ids": _tokens(), "use_cache": False},
+    ),
+    "vit": ("AutoModelForImageClassification", "google/vit-base-patch16-224", _image),
+    "resnet50": ("AutoModelForImageClassification", "microsoft/resnet-50", _image),
+    "whisper": (
+        "AutoModelForSpeechSeq2Seq",
+        "openai/whisper-tiny",
+        lambda: {"input_features": torch.randn(2, 80, 3000), "decoder_input_ids": _tokens(), "use_cache": False},
+    ),
+}
+
+
+def export_with_dynamic_batch(model: torch.nn.Module, kwargs: dict[str, Any]) -> torch.export.ExportedProgram:
+    shapes = {name: {0: Dim.AUTO} if isinstance(value, torch.Tensor) else None for name, value in kwargs.items()}
+    return torch.export.export(model.eval(), (), kwargs, dynamic_shapes=shapes)
+
+
+def exported_files(name: str, folder: Path) -> list[Path]:
+    """The model as it is exported, and after `run_decompositions()`."""
+    plain, decomposed = folder / f"{name}.pt2", folder / f"{name}_decomposed.pt2"
+    if not decomposed.exists():
+        kind, hub_name, inputs = MODELS[name]
+        program = export_with_dynamic_batch(getattr(transformers, kind).from_pretrained(hub_name), inputs())
+        torch.export.save(program, plain)
+        torch.export.save(program.run_decompositions(), decomposed)
+    return [plain, decomposed]
+
+
+def _from_cli(file: Path, *flags: str) -> Any:
+    command = [sys.executable, "-m", "pt2check_app", "verify", str(file), "--format", "json", *flags]
+    return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+
+
+def _from_server(file: Path, url: str) -> Any:
+    with file.open("rb") as stream:
+        return httpx.post(f"{url}/v1/verify", files={"file": stream}, timeout=600).json()
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("names", nargs=-1, type=click.Choice(list(MODELS)))
+def main(folder: Path, names: tuple[str, ...]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    files = [file for name in names or MODELS for file in exported_files(name, folder)]
+    sound = True
+    click.echo("| File | Nodes | CLI | Server | Deep | Re-derived | Warnings |\n|---|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as data, running_server(Path(data)) as server:
+        for file in files:
+            deep = _from_cli(file, "--deep")
+            verdicts = [report["verdict"] for report in (_from_cli(file), _from_server(file, server.url), deep)]
+            program = deep["programs"][0]
+            share = program["derived_nodes"] / program["nodes"]
+            cells = [file.stem, f"{program['nodes']:,}", *verdicts, f"{share:.1%}", str(len(deep["violations"]))]
+            click.echo(f"| {' | '.join(cells)} |")
+            sound &= set(verdicts) == {"passed"} and share >= LEAST_DERIVED
+    sys.exit(not sound)
+
+
+if __name__ == "__main__":
+    main()
