@@ -9,7 +9,7 @@ import pytest
 from pt2check.render import MEDIA_TYPES, render
 from pt2check.render.summary import render_summary
 from pt2check_schemas.options import Format
-from pt2check_schemas.report import Report
+from pt2check_schemas.report import Need, Report
 from tests.render.reports import failed, hostile, incomplete, node, passed, violation
 
 
@@ -52,6 +52,20 @@ def test_places_name_their_program_when_there_are_several():
 
     assert "= program: model" in text
     assert text.count("acme.soft_clip.default") == 1
+
+
+def test_needs_with_the_same_help_share_a_line():
+    report = passed()
+    report.programs[0].needs += [Need(kind="dtype", name=name, help="needs kernels") for name in ("bool", "int64")]
+
+    assert "needs:   torch 2.9; device cpu; dtype bool, int64\n" in render([report], "text")
+    assert render_summary(report).count("needs kernels") == 1
+
+
+def test_a_node_with_two_faults_counts_once():
+    places = [node(name, "block", 1, "x += 1") for name in "abc"]
+
+    assert "2 errors at 3 nodes" in render([passed(violations=[violation(locations=places)] * 2)], "text")
 
 
 def test_json_is_one_report_a_line_and_loses_nothing():

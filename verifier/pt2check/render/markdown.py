@@ -59,7 +59,7 @@ def _blocks(report: Report, view: View) -> Iterator[str]:
 def _notes(report: Report) -> Iterator[tuple[str, str]]:
     machine, supplied = wording.needs(report)
     if machine:
-        yield "Needs", _plain(", ".join(map(wording.need_name, machine)))
+        yield "Needs", _plain(machine)
     for need in supplied:
         yield "Needs", f"{need.kind} {_code(need.name)} ({_prose(need.help)})"
     for excused in report.suppressed:

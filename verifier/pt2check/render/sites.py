@@ -18,7 +18,8 @@ class Site(NamedTuple):
         if not self.locations:
             return []
         first = self.locations[0]
-        module = f"{first.module} ({first.module_class})" if first.module and first.module_class else first.module
+        kind = (first.module_class or "").rpartition(".")[2]
+        module = f"{first.module} ({kind})" if first.module and kind else first.module
         facts = [
             ("program", first.program if len(report.programs) > 1 else None),
             ("node", self._call()),

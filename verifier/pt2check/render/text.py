@@ -78,9 +78,9 @@ def _verdict(report: Report, view: View) -> Iterator[str]:
             yield entry("could not finish", wording.not_checked(skipped), "incomplete")
     machine, supplied = wording.needs(report)
     if machine:
-        yield entry("needs", ", ".join(map(wording.need_name, machine)))
+        yield entry("needs", machine)
     for need in supplied:
-        yield entry("needs", f"{wording.need_name(need)} ({need.help})")
+        yield entry("needs", f"{need.kind} {need.name} ({need.help})")
     for excused in report.suppressed:
         yield entry("suppressed", f"[{excused.rule}] {excused.message} ({excused.reason})")
     for skipped in report.skipped:

@@ -1,13 +1,14 @@
 """The phrases that every format for people shares."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
-from pt2check_schemas.report import Need, Range, Report, Severity, Skipped, Value, Verdict
+from pt2check_schemas.report import Need, NeedKind, Range, Report, Severity, Skipped, Value, Verdict, Violation
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+MACHINE_NEEDS = ("torch", "device", "dtype")
 
 
 def counted(number: int, noun: str) -> str:
@@ -24,14 +25,21 @@ def tally(report: Report) -> str:
     parts = []
     for severity in SEVERITIES:
         if found := [violation for violation in report.violations if violation.severity == severity]:
-            places = sum(violation.count for violation in found)
-            noun = "node" if all(v.locations and v.locations[0].node for v in found) else "place"
-            parts.append(counted(len(found), severity) + (f" at {counted(places, noun)}" * (places > len(found))))
+            parts.append(counted(len(found), severity) + _extent(found))
     if unfinished := sum(skipped.incomplete for skipped in report.skipped):
         parts.append(f"{counted(unfinished, 'check')} could not finish")
     if report.suppressed:
         parts.append(f"{len(report.suppressed):,} suppressed")
     return ", ".join(parts) or "no violations"
+
+
+def _extent(violations: list[Violation]) -> str:
+    """Such as ` at 8 nodes`, where that says more than the number of violations. A node with two faults is one node."""
+    places = sum(violation.count for violation in violations)
+    nodes = [(at.program, at.graph, at.node) for violation in violations for at in violation.locations if at.node]
+    if places <= len(violations):
+        return ""
+    return f" at {counted(len(set(nodes)), 'node') if len(nodes) == places else counted(places, 'place')}"
 
 
 def terms(report: Report) -> str:
@@ -63,15 +71,19 @@ def overall(reports: Sequence[Report]) -> Verdict:
     return "failed" if "failed" in verdicts else "incomplete" if "incomplete" in verdicts else "passed"
 
 
-def needs(report: Report) -> tuple[list[Need], list[Need]]:
-    """The distinct needs of all programs: those of the machine, then those that code must supply."""
-    distinct = {(need.kind, need.name): need for program in report.programs for need in program.needs}.values()
-    machine = [need for need in distinct if need.kind in ("torch", "device", "dtype")]
-    return machine, [need for need in distinct if need not in machine]
+def merged(needs: Iterable[Need]) -> list[Need]:
+    """Needs of one kind with the same help, as one that lists their names."""
+    names: dict[tuple[NeedKind, str], dict[str, None]] = {}
+    for need in needs:
+        names.setdefault((need.kind, need.help), {})[need.name] = None
+    return [Need(kind=kind, name=", ".join(group), help=help) for (kind, help), group in names.items()]
 
 
-def need_name(need: Need) -> str:
-    return need.name if need.name.startswith(f"{need.kind} ") else f"{need.kind} {need.name}"
+def needs(report: Report) -> tuple[str, list[Need]]:
+    """What all programs need of the machine, as one line, and then what code must supply."""
+    every = merged(need for program in report.programs for need in program.needs)
+    machine = [f"{need.kind} {need.name}" for need in every if need.kind in MACHINE_NEEDS]
+    return "; ".join(machine), [need for need in every if need.kind not in MACHINE_NEEDS]
 
 
 def value_type(value: Value) -> str:

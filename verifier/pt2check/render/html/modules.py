@@ -62,7 +62,7 @@ def _descend(root: Module, path: str) -> list[Module]:
     for depth, name in enumerate(names, 1):
         if name not in chain[-1].children:
             # A bare index says little, so it keeps the name of its list.
-            label = ".".join(names[max(depth - 2, 0) : depth]) if name.isdigit() else name
+            label = f"{chain[-1].name}.{name}" if name.isdigit() and depth > 1 else name
             chain[-1].children[name] = Module(label, ".".join(names[:depth]))
         chain.append(chain[-1].children[name])
     return chain
