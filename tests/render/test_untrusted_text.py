@@ -51,7 +51,7 @@ def test_nothing_acts_on_a_terminal_or_a_runner(format, text):
     assert document.replace("\n", "").isprintable()
     assert not re.search(r"##\w*\[", document)
     commands = [line for line in document.split("\n") if line.lstrip().startswith("::")]
-    assert len(commands) == (5 if format == "github" else 0)
+    assert len(commands) == (4 if format == "github" else 0)
 
 
 @any_text

@@ -52,7 +52,7 @@ def category(report: Report, repository: Repository) -> str:
 
 def _unfinished(report: Report) -> Iterator[Violation]:
     for skipped in report.skipped:
-        if skipped.incomplete:
+        if skipped.incomplete and report.verdict == "incomplete":
             yield Violation(
                 rule=INCOMPLETE,
                 severity="error",

@@ -35,7 +35,7 @@ def _program(program: ProgramSummary, pen: Pen) -> Iterator[str]:
         "inputs": [_value(value) for value in program.inputs],
         "outputs": [_value(value) for value in program.outputs],
         "ranges": [[wording.bounds(symbol, limits)] for symbol, limits in program.ranges.items()],
-        "needs": [[f"{need.kind} {need.name}", need.help] for need in wording.merged(program.needs)],
+        "needs": [[f"{need.kind} {need.name}: {need.help}"] for need in wording.merged(program.needs)],
         "ops": [[f"{calls:>{digits},}", op] for op, calls in program.ops.items()],
     }
     for title, rows in tables.items():
