@@ -89,7 +89,8 @@ class _Run:
         for flaw, program_name, finding in log.faults:
             if flaw.value != "security/compiled-code" or not self._plan.policy.document.allow_compiled:
                 collector.add(flaw.value, finding, locators.get(program_name or "") or Locator(None))
-        for gap in [*log.gaps, *_unread(package, log)]:
+        # An error already keeps the file from passing. If the policy excused it, the gap must.
+        for gap in [*log.gaps, *_unread(package, log, incomplete=collector.verdict != "failed")]:
             collector.skip(gap)
 
         contexts = [self._context(program, old) for program in programs]
@@ -97,7 +98,7 @@ class _Run:
         if self._plan.deep:
             for rule, context, result in check_deeply(package, contexts, summaries, self._progress):
                 collector.add(rule, result, locators[context.program.name] if context else Locator(None))
-        else:
+        elif programs:
             collector.skip(
                 Gap("deep-not-requested", "shape re-derivation and the weights' data", "not requested; use deep")
             )
@@ -192,10 +193,10 @@ def _read_baseline(source: Checkable, limits: Limits, files: ExitStack) -> Packa
     return package
 
 
-def _unread(package: Package, log: Log) -> Iterator[Gap]:
-    """What no rule could look at. These keep a file from passing even if the policy excuses the cause."""
+def _unread(package: Package, log: Log, *, incomplete: bool) -> Iterator[Gap]:
+    """What no rule could look at."""
     if not package.programs and not log.gaps:
-        yield Gap("unreadable", "everything else", "no program could be read", incomplete=True)
+        yield Gap("unreadable", "everything else", "no program could be read", incomplete)
     if package.thin:
         yield Gap("thin-upload", "the weights' data", "the upload was thin, so the server did not see them")
     for program in package.programs:
@@ -204,7 +205,7 @@ def _unread(package: Package, log: Log) -> Iterator[Gap]:
             unread.remove(_UNREAD[Fact.STORED])
             yield Gap("bare-json", "weights, constants and sample inputs", "a bare program JSON has none")
         if unread:
-            yield Gap("unreadable", f"the rules for {', '.join(unread)}", "that could not be read", incomplete=True)
+            yield Gap("unreadable", f"the rules for {', '.join(unread)}", "that could not be read", incomplete)
 
 
 def _artifact(name: str, package: Package) -> Artifact:

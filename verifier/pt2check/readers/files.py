@@ -64,12 +64,6 @@ def _read_archive(package: Package, source: Source, limits: Limits, log: Log) ->
             while contents.strays:
                 if (stray := contents.strays.pop()).size:
                     stored.scan(stray)
-    if all(program.name != "model" for program in package.programs):
-        for program in package.programs:
-            program.features.add("no-default-program")
-    if len(package.programs) > 1:
-        for program in package.programs:
-            program.features.add("several-programs")
 
 
 def _read_bare_json(package: Package, source: Source, limits: Limits, log: Log) -> None:

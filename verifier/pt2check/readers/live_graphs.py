@@ -160,6 +160,8 @@ class _GraphReader:
         slots = [Slot(names[i] if i < len(names) else "", False) for i in range(len(source.args))]
         slots += [Slot(name, True) for name in source.kwargs]
         arguments = [self._argument(argument) for argument in (*source.args, *source.kwargs.values())]
+        if source.target is operator.getitem and arguments and arguments[0].kind == "list":
+            self._fault(f"`getitem` asks for a part that {quote(source.args[0])} does not have", "correct its index")
         outputs = self._outputs(source, len(schema.returns) if schema else None)
         reads, results = ([name for argument in side for name in argument.names] for side in (arguments, outputs))
         metadata = _metadata(source.meta)

@@ -70,7 +70,8 @@ def outputs(program: Program, context: Context) -> Findings:
     """The result has another structure, or an output has another dtype, rank or size.
 
     Why it matters:
-        Callers unpack the result by position or by key, and allocate for its shapes. A dict may gain a key.
+        Callers unpack the result by position or by key, and allocate for its shapes. Runtimes other than Python
+        number the outputs, so even a new key in a dict moves them.
 
     How to fix:
         Return the old structure, or treat this as a new major version.

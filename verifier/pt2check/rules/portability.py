@@ -76,7 +76,7 @@ def target_cannot_read(program: Program, context: Context) -> Findings:
         why = "the file's writer is newer than every release that was measured: upgrade pt2check"
         yield Gap("writer-not-measured", f"whether torch {format_release(target)} can load it", why, incomplete=True)
     elif target and (found := obstacles(context.usage.traits, target)):
-        readers = ", ".join(map(format_release, needs.readable_by(context.usage)))
+        readers = needs.spans(needs.readable_by(context.usage))
         help = f"export with torch {format_release(target)}{f', or load it with torch {readers}' * bool(readers)}"
         yield from (Finding(message=obstacle, help=help, member=program.member) for obstacle in found)
 
@@ -104,7 +104,7 @@ def missing_op(program: Program, context: Context) -> Findings:
             help = f"{needs.op_help(callee)}, and {_policy_line('ops', callee.name)}"
             yield Finding(message=f"the target has not registered {quote(callee.name)}", help=help, at=nodes)
         elif release and release not in needs.releases_with(callee) and callee.kind != "missing":
-            have = ", ".join(map(format_release, sorted(needs.releases_with(callee))))
+            have = needs.spans(needs.releases_with(callee))
             help = f"export with torch {format_release(release)}, or use one of the releases that have it: {have}"
             yield Finding(message=f"torch {format_release(release)} has no `{callee.name}`", help=help, at=nodes)
     for callee, form in context.usage.forms:

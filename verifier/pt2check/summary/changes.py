@@ -106,8 +106,10 @@ class SizeComparison:
         translated = self._translate(point)
         for port, i, old, new in self._dimensions:
             size = value_at(old, point)
-            if size is None or (taken := value_at(new, translated)) == size or not isinstance(new, Symbolic):
+            if size is None or (taken := value_at(new, translated)) == size:
                 continue
+            if not isinstance(new, Symbolic):
+                return port, f"{_title(port, i)} is now fixed at {new}"
             if taken is None and not new.formula.heads <= {"Add", "Mul"}:
                 continue
             twins = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from pt2check.findings import listing, quote
-from pt2check.program.treespec import MAPPINGS, Tree
+from pt2check.program.treespec import Tree
 from pt2check.summary.interface import Interface, Parameter, Port
 
 
@@ -42,7 +42,7 @@ def match_outputs(old: Interface, new: Interface) -> Matching:
     matching = Matching()
     before, after = (side.program.root and side.program.root.out_spec for side in (old, new))
     if isinstance(before, Tree) and isinstance(after, Tree):
-        _match(matching, "result", before, after, old.outputs, new.outputs, may_grow=True)
+        _match(matching, "result", before, after, old.outputs, new.outputs)
     return matching
 
 
@@ -54,17 +54,7 @@ def _place(key: int | str) -> str:
     return f"positional argument {key + 1}" if isinstance(key, int) else "a keyword argument"
 
 
-def _match(
-    matching: Matching,
-    path: str,
-    old: Tree,
-    new: Tree,
-    before: list[Port],
-    after: list[Port],
-    *,
-    may_grow: bool = False,
-) -> None:
-    """`may_grow` lets a dict gain keys or change their order, which no reader of a result notices."""
+def _match(matching: Matching, path: str, old: Tree, new: Tree, before: list[Port], after: list[Port]) -> None:
     if (old.type, old.class_name) != (new.type, new.class_name):
         matching.changes.append(f"{quote(path)} was {_kind(old)}, and is now {_kind(new)}")
         return
@@ -72,15 +62,14 @@ def _match(
         matching.pairs += zip(before[:1], after[:1], strict=False)
         return
     old_steps, new_steps = old.steps(), new.steps()
-    tolerated = may_grow and old.type in MAPPINGS and set(old_steps) <= set(new_steps)
-    if old_steps != new_steps and not tolerated:
+    if old_steps != new_steps:
         matching.changes.append(f"{quote(path)} {_difference(old_steps, new_steps)}")
-    elif old.context != new.context and not may_grow:
-        matching.changes.append(f"{quote(path)} has other fixed contents, which torch compares on each call")
+    elif old.context != new.context:
+        matching.changes.append(f"{quote(path)} has the same items, but other fixed contents")
     children = {step: (child, ports) for step, child, ports in _children(new, after)}
     for step, child, ports in _children(old, before):
         if step in children:
-            _match(matching, path + step, child, children[step][0], ports, children[step][1], may_grow=may_grow)
+            _match(matching, path + step, child, children[step][0], ports, children[step][1])
 
 
 def _children(tree: Tree, ports: list[Port]) -> Iterator[tuple[str, Tree, list[Port]]]:

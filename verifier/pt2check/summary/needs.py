@@ -1,6 +1,7 @@
 """What a host must have to load and run a program, and how to get each thing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from pt2check.callees import Callee
 from pt2check.catalog.loading import obstacles
@@ -22,12 +23,11 @@ def _needs(usage: Usage) -> Iterator[tuple[NeedKind, str, str]]:
     if any(callee.edge for callee in usage.calls) or program.layout == "executorch":
         yield "import", "executorch", "install `executorch`, and load the file with `executorch.exir.load`"
     elif readers := readable_by(usage):
-        listed = ", ".join(map(format_release, readers))
-        yield "torch", format_release(readers[0]), f"the oldest measured release that loads it; these do: {listed}"
+        yield "torch", format_release(readers[0]), f"the oldest that loads it; of those measured, {spans(readers)} can"
     for device in usage.devices:
         yield "device", device, device_help(device)
     for dtype in usage.dtypes:
-        yield "dtype", dtype, "the backend must have kernels for it"
+        yield "dtype", dtype, "the backend must have kernels for each dtype"
     for callee in usage.mentions:
         if needs_registration(callee, usage.writer):
             yield "op", callee.name, op_help(callee)
@@ -42,6 +42,13 @@ def _needs(usage: Usage) -> Iterator[tuple[NeedKind, str, str]]:
             yield "class", record.class_name, "load the library that registers this class before the file"
     for backend in sorted(program.backends):
         yield "backend", backend, "link this delegate into the ExecuTorch runtime"
+
+
+def spans(chosen: Iterable[Release]) -> str:
+    """Such as `2.6, 2.9 to 2.16`."""
+    wanted = set(chosen)
+    runs = (list(map(format_release, run)) for inside, run in groupby(releases(), wanted.__contains__) if inside)
+    return ", ".join(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs)
 
 
 def needs_registration(callee: Callee, release: Release | None) -> bool:

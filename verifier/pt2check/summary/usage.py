@@ -8,7 +8,7 @@ from pt2check.catalog.loading import Traits
 from pt2check.catalog.releases import parse_release
 from pt2check.catalog.schema import OpSchema
 from pt2check.program.graph import Form, Node, leaves
-from pt2check.program.model import Fact, Import, Program, Stored
+from pt2check.program.model import Import, Program, Stored
 from pt2check.program.regions import HIGHER_ORDER
 from pt2check.program.treespec import NAMEDTUPLE, Tree
 
@@ -108,20 +108,23 @@ class Usage:
     @cached_property
     def traits(self) -> Traits:
         program = self.program
-        present = {
-            "symbolic": program.formulas,
-            "no-sample-inputs": program.samples is None and Fact.STORED in program.facts,
-            "constants": program.constants,
-            "pickled-payload": any(stored.pickled for stored in self.stored),
-            "guards": program.guards,
-            "empty-tensor": any(stored.tensor and 0 in stored.tensor.sizes for stored in self.stored),
-        }
         features = {
             *program.features,
-            *(feature for feature, holds in present.items() if holds),
-            *(f"hop:{f.target.removeprefix(HIGHER_ORDER)}" for f in program.forms if f.target.startswith(HIGHER_ORDER)),
+            *(feature for callee, form in self.forms for feature in _call_features(callee, form.nodes[0])),
             *(f"dtype:{dtype}" for dtype in self.dtypes),
             *(f"spec:{kind}" for kind in {spec.kind for spec in (*program.input_specs, *program.output_specs)}),
-            *(f"size:{head}" for formula in program.formulas for head in formula.heads),
+            *(f"global:{found.name}" for found in program.imports),
         }
         return Traits(self.writer, program.layout, program.schema_version or (0, 0), frozenset(features))
+
+
+def _call_features(callee: Callee, node: Node) -> Iterator[str]:
+    outputs = [output.kind for output in node.outputs]
+    if callee.kind == "helper":
+        yield f"helper:{callee.name}"
+    elif callee.kind == "higher-order":
+        yield f"hop:{node.target.removeprefix(HIGHER_ORDER)}"
+        if outputs == ["list"]:
+            yield "hop-list-result"
+        if callee.name == "higher_order.with_effects" and "none" in outputs:
+            yield "effect-without-result"

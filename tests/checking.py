@@ -1,0 +1,44 @@
+"""Asking pt2check and asking torch."""
+
+import io
+from pathlib import Path
+
+import torch
+
+from pt2check.render import render
+
+TOP = Path(__file__).parent.parent
+# Files that other releases wrote.
+DATA = TOP / "tests" / "data"
+
+
+def other_release(name: str) -> bytes:
+    return (DATA / f"{name}.pt2").read_bytes()
+
+
+def found(report) -> list[str]:
+    return [violation.rule for violation in report.violations]
+
+
+def found_at(report) -> list[tuple[str, str | None]]:
+    return [(violation.rule, violation.locations[0].node) for violation in report.violations]
+
+
+def skipped(report) -> list[str]:
+    return [entry.code for entry in report.skipped if entry.code != "deep-not-requested"]
+
+
+def diagnostics(report) -> str:
+    """The violations as the text format shows them, without the closing summary."""
+    return render([report], "text", root=TOP).rpartition("\n\n")[0]
+
+
+def torch_runs(data: bytes) -> bool:
+    """Whether torch loads a file that a test wrote, and runs it on its sample inputs."""
+    try:
+        program = torch.export.load(io.BytesIO(data))
+        args, kwargs = program.example_inputs
+        program.module()(*args, **kwargs)
+    except Exception:
+        return False
+    return True

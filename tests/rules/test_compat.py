@@ -1,0 +1,129 @@
+import pytest
+import torch
+from torch.export import Dim, export
+
+from pt2check import UsageError, verify
+from tests.checking import diagnostics, found, other_release
+from tests.models import function, save, saved
+
+X = torch.ones(6, 4)
+
+
+def version(forward=lambda x: x + 1, args=(X,), kwargs=None, shapes=None):
+    return save(export(function(forward), args, kwargs, dynamic_shapes=shapes))
+
+
+def errors(new, old):
+    return [(v.rule, v.message) for v in verify(new, baseline=old).violations if v.severity == "error"]
+
+
+def batch(**bounds):
+    return ({0: Dim("batch", **bounds)},)
+
+
+def two(forward=lambda x, y: x.sum() + y.sum(), shapes=None):
+    return version(forward, (X, X.clone()), shapes=shapes)
+
+
+def keywords(forward, **kwargs):
+    return version(forward, (), kwargs)
+
+
+BREAKS = {
+    "removed": (two, lambda: version(lambda x: x.sum()), "compat/inputs"),
+    "added": (lambda: version(lambda x: x.sum()), two, "compat/inputs"),
+    "reordered": (two, lambda: two(lambda y, x: x.sum() + y.sum()), "compat/inputs"),
+    "renamed keyword": (
+        lambda: keywords(lambda a: a + 1, a=X),
+        lambda: keywords(lambda b: b + 1, b=X),
+        "compat/inputs",
+    ),
+    "structure": (version, lambda: version(lambda x: x[0] + 1, ([X],)), "compat/inputs"),
+    "dtype": (version, lambda: version(lambda x: x.float(), (X.double(),)), "compat/inputs"),
+    "constant": (
+        lambda: version(lambda x, n: x * n, (X, 2)),
+        lambda: version(lambda x, n: x * n, (X, 3)),
+        "compat/inputs",
+    ),
+    "output added": (lambda: version(lambda x: (x + 1,)), lambda: version(lambda x: (x + 1, x + 2)), "compat/outputs"),
+    "output key": (lambda: version(lambda x: {"a": x + 1}), lambda: version(lambda x: {"b": x + 1}), "compat/outputs"),
+    "output key added": (
+        lambda: version(lambda x: {"a": x + 1}),
+        lambda: version(lambda x: {"b": x * 2, "a": x + 1}),
+        "compat/outputs",
+    ),
+    "output size": (version, lambda: version(lambda x: x[:, :2] + 1), "compat/outputs"),
+    "output formula": (
+        lambda: version(shapes=batch()),
+        lambda: version(lambda x: torch.cat([x, x]), shapes=batch()),
+        "compat/outputs",
+    ),
+    "static": (lambda: version(shapes=batch()), version, "compat/dynamic-sizes"),
+    "range": (lambda: version(shapes=batch(max=64)), lambda: version(shapes=batch(max=32)), "compat/dynamic-sizes"),
+    "equality": (
+        lambda: two(shapes=({0: Dim("a")}, {0: Dim("b")})),
+        lambda: two(shapes=batch() * 2),
+        "compat/dynamic-sizes",
+    ),
+    "multiple": (
+        lambda: version(shapes=batch(min=4, max=64)),
+        lambda: version(shapes=({0: 2 * Dim("half", min=2, max=32)},)),
+        "compat/dynamic-sizes",
+    ),
+    "guard": (
+        lambda: version(shapes=({0: Dim.AUTO},)),
+        lambda: version(lambda x: x + 1 if x.shape[0] != 100 else x, shapes=({0: Dim.AUTO},)),
+        "compat/dynamic-sizes",
+    ),
+    "mutated": (version, lambda: version(lambda x: x[0].add_(1) + x, (X.clone(),)), "compat/mutated-input"),
+}
+
+
+@pytest.mark.parametrize("change", BREAKS)
+def test_breaking_change(change, snapshot):
+    old, new, rule = BREAKS[change]
+    report = verify(new(), baseline=old())
+    assert {v.rule for v in report.violations if v.severity == "error"} == {rule}
+    assert diagnostics(report) == snapshot
+
+
+HARMLESS = {
+    "same": (version, version),
+    "renamed positional": (version, lambda: version(lambda pixels: pixels + 1)),
+    "widened": (lambda: version(shapes=batch(max=32)), lambda: version(shapes=batch(max=64))),
+    "became dynamic": (version, lambda: version(shapes=batch())),
+    "other sample": (
+        lambda: version(shapes=batch()),
+        lambda: version(lambda y: y + 1, (X[:3].clone(),), None, batch()),
+    ),
+    "automatic range": (lambda: version(shapes=batch()), lambda: version(shapes=({0: Dim.AUTO},))),
+    "keyword order": (
+        lambda: keywords(lambda a, b: a + b, a=X, b=X * 2),
+        lambda: keywords(lambda a, b: a + b, b=X, a=X * 2),
+    ),
+}
+
+
+@pytest.mark.parametrize("change", HARMLESS)
+def test_harmless_change(change):
+    old, new = HARMLESS[change]
+    assert errors(new(), old()) == []
+
+
+def test_new_need_is_a_warning(edit, expect):
+    archive = edit("mlp").retarget("relu", "torch.ops.acme.soft_clip.default")
+    assert expect(archive, "compat/new-need", "compat/changed-cost", baseline=saved("mlp")).verdict == "passed"
+
+
+def test_newer_torch_is_a_warning():
+    report = verify(other_release("torch-2.16/mlp"), baseline=other_release("torch-2.6/mlp"))
+    assert found(report) == ["compat/new-need"]
+
+
+def test_removed_program(expect):
+    expect(saved("mlp"), *["compat/removed-program"] * 2, baseline=other_release("torch-2.13/two_programs"))
+
+
+def test_unreadable_baseline_is_wrong_usage():
+    with pytest.raises(UsageError, match="the baseline cannot be read: the file is empty"):
+        verify(saved("mlp"), baseline=b"")
