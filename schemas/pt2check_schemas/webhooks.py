@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from pt2check_schemas.base import Input, Output
 from pt2check_schemas.jobs import Job, Name, Sha256
@@ -39,6 +39,9 @@ class VersionRegistered(Input):
 
 class VersionVerified(Output):
     """The callback to an in-house registry. Its `webhook-id` header is the job's id, the same on each retry."""
+
+    # FastAPI's wrapper of a model that is built late makes pydantic warn.
+    model_config = ConfigDict(defer_build=False)
 
     type: Literal["version.verified"] = "version.verified"
     timestamp: datetime

@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 STRIKES = 5
 PATIENCE = timedelta(days=3)
-KILLED = "the process that checked it was killed"
 
 # When a file kills the whole process, its neighbours get a strike too. From the second on, each is tried alone.
 _one_suspect_at_a_time = threading.Lock()
@@ -43,33 +42,32 @@ class Round:
         self._model, self._version = job.model or "", job.version or ""
 
     def run(self) -> None:
-        job = self._job
         try:
             self._advance()
         except _ObsoleteError as error:
-            self._jobs.finish(job, "skipped", str(error))
+            self._jobs.finish(self._job, "skipped", str(error))
         except (RefusedError, UsageError) as error:
             self._give_up("refused", str(error))
         except (DoubtfulError, WorkerDiedError) as error:
-            self._postpone(str(error), job.strikes + 1)
+            self._strike(str(error))
         except AbandonedError:
-            self._postpone("the worker was stopped", job.strikes)
+            self._postpone("the worker was stopped", self._job.strikes)
         except SQLAlchemyError:
             # Nothing can be stored now. Housekeeping puts a job whose workflow failed back in the queue.
             raise
         except Exception as error:
             if not (isinstance(error, UnavailableError) or is_disk_full(error)):
-                log.exception("job failed", extra={"job": job.id})
-                self._postpone(f"an internal error: {type(error).__name__}", job.strikes + 1)
-            elif now() - job.created_at < PATIENCE:
-                self._postpone(str(error), job.strikes)
+                log.exception("job failed", extra={"job": self._job.id})
+                self._strike(f"an internal error: {type(error).__name__}")
+            elif now() - self._job.created_at < PATIENCE:
+                self._postpone(str(error), self._job.strikes)
             else:
                 self._give_up("unavailable", f"after {PATIENCE.days} days of tries, {error}")
 
     def _advance(self) -> None:
         job = self._job
         if job.strikes >= STRIKES:
-            self._give_up("gave-up", f"gave up after {STRIKES} tries: {job.detail or KILLED}")
+            self._strike("the process that checked it was killed")
             return
         self._jobs.update(job, state="running")
         registry = self._registry()
@@ -83,7 +81,7 @@ class Round:
                 self._jobs.decide(job, [self._check(check)])
             job = self._reload()
         if registry:
-            finished = {"state": "done", "finished_at": now()}
+            finished = {"state": "done", "finished_at": now(), "detail": job.detail}
             registry.publish(public(job, self._base_url).model_copy(update=finished))
         self._finish(job.detail)
 
@@ -135,7 +133,7 @@ class Round:
     def _at_risk(self) -> Iterator[None]:
         """Count the strike beforehand, since a process that is killed cannot. Each way to end a round resets it."""
         with _one_suspect_at_a_time if self._job.strikes >= 2 else nullcontext():
-            self._jobs.update(self._job, strikes=self._job.strikes + 1, detail=None)
+            self._jobs.update(self._job, strikes=self._job.strikes + 1)
             yield
 
     def _row(self, report: Report, record_key: str | None = None) -> ReportRow:
@@ -145,6 +143,12 @@ class Round:
     def _reload(self) -> JobRow:
         self._job = self._jobs.get(self._job.id) or self._job
         return self._job
+
+    def _strike(self, why: str) -> None:
+        if self._job.strikes + 1 < STRIKES:
+            self._postpone(why, self._job.strikes + 1)
+        else:
+            self._give_up("gave-up", f"gave up after {STRIKES} tries: {why}")
 
     def _postpone(self, why: str, strikes: int) -> None:
         log.warning("job postponed", extra={"job": self._job.id, "why": why})

@@ -46,7 +46,7 @@ class JobQueue:
     def postpone(self, job: JobRow, why: str, strikes: int) -> None:
         """Give up the worker and try again later, after twice as long as the last time."""
         delay = min(2 ** min(job.round, 16), LONGEST_DELAY_SECONDS) * random.uniform(0.75, 1)
-        values = {"state": "queued", "detail": why, "round": job.round + 1, "strikes": strikes}
+        values = {"state": "queued", "obstacle": why, "round": job.round + 1, "strikes": strikes}
         with self._transaction() as session:
             if change(session, job, JobRow.round == job.round, **values):
                 self._enqueue(session, job, job.round + 1, delay)

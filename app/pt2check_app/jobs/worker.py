@@ -58,7 +58,9 @@ def running_jobs(service: Service, runner: Runner, base_url: str) -> Iterator[No
         }
     )
 
-    @DBOS.step()
+    chores = _Chores(service)
+
+    @DBOS.step(name="run_round")
     def run_round(job_id: str, round: int) -> None:
         job = service.jobs.get(job_id)
         if job and job.finished_at is None and job.round == round:
@@ -66,9 +68,9 @@ def running_jobs(service: Service, runner: Runner, base_url: str) -> Iterator[No
 
     @DBOS.workflow(name=WORKFLOW)
     def run_job(job_id: str, round: int) -> None:
-        run_round(job_id, round)
+        with chores.watching(DBOS.workflow_id or ""):
+            run_round(job_id, round)
 
-    chores = _Chores(service)
     chores.beat()
     DBOS.launch()
     # A job spends most of its time waiting for the registry, so each worker process can serve two.
@@ -88,12 +90,23 @@ class _Chores:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._stopping = threading.Event()
+        self._running: set[str] = set()
+        self._idle: set[str] = set()
         self._retention = timedelta(days=service.settings.retention_days)
+
+    @contextmanager
+    def watching(self, workflow_id: str) -> Iterator[None]:
+        self._running.add(workflow_id)
+        try:
+            yield
+        finally:
+            self._running.discard(workflow_id)
 
     def start(self) -> None:
         schedule: list[tuple[Callable[[], None], float]] = [
             (self.beat, BEAT_SECONDS),
             (self._take_over, BEAT_SECONDS),
+            (self._revive, BEAT_SECONDS),
             (self._tidy, TIDY_SECONDS),
             (self._catch_up, self._service.settings.mlflow_catch_up_seconds),
         ]
@@ -123,11 +136,20 @@ class _Chores:
         if dead := dead - {service.folder.process_id}:
             recovered = DBOS.recover_workflows(sorted(dead))
             log.warning("took over from dead workers", extra={"workers": sorted(dead), "jobs": len(recovered)})
-        failed = DBOS.list_workflows(status=["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"], load_output=False)
+
+    def _revive(self) -> None:
+        """Queue again what stopped because the database could not be written, as on a full disk."""
+        service = self._service
+        ours = DBOS.list_workflows(status="PENDING", executor_id=service.folder.process_id, load_input=False)
+        # DBOS could not record that these ended. One that is only about to start or end is not seen idle twice.
+        idle = {workflow.workflow_id for workflow in ours} - self._running
+        stuck, self._idle = idle & self._idle, idle - self._idle
+        if stuck:
+            DBOS.resume_workflows(sorted(stuck), queue_name=QUEUE)
+        failed = DBOS.list_workflows(status=["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"], load_input=False)
         for workflow in failed:
-            assert workflow.input is not None
-            job_id, round = workflow.input["args"]
-            if (job := service.jobs.get(job_id)) and job.round == round:
+            job_id, _, round = workflow.workflow_id.partition(".")
+            if (job := service.jobs.get(job_id)) and job.round == int(round):
                 service.queue.postpone(job, "the database could not be written", max(job.strikes - 1, 0))
             DBOS.delete_workflow(workflow.workflow_id)
 

@@ -23,7 +23,7 @@ class Heartbeats:
     def alive(self) -> set[str]:
         with self._transaction() as session:
             beats = session.execute(select(HeartbeatRow.worker, HeartbeatRow.seen_at, func.now(type_=UtcTime))).all()
-        alive = {worker for worker, seen_at, now in beats if now - seen_at < DEAD_AFTER}
+        alive = {worker for worker, seen_at, now in beats if abs(now - seen_at) < DEAD_AFTER}
         self.forget([worker for worker, _, _ in beats if worker not in alive])
         return alive
 

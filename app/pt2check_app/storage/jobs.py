@@ -32,7 +32,7 @@ def public(job: JobRow, base_url: str) -> Job:
         id=job.id,
         state=job.state,
         verdict=job.verdict,
-        detail=job.detail,
+        detail=job.obstacle or job.detail,
         registry=job.registry_name,
         model=job.model,
         version=job.version,
@@ -138,7 +138,7 @@ class Jobs:
 
     def finish(self, job: JobRow, state: JobState, detail: str | None) -> None:
         # The request may hold a signed URL, which has no use from here on.
-        self.update(job, state=state, detail=detail, finished_at=now(), request={})
+        self.update(job, state=state, detail=detail, obstacle=None, finished_at=now(), request={})
 
     def expire(self, before: datetime) -> None:
         """Delete finished jobs and reports that are older."""

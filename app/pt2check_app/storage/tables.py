@@ -70,6 +70,7 @@ class JobRow(Base):
     state: Mapped[JobState] = mapped_column(Text, default="queued", index=True)
     verdict: Mapped[JobVerdict | None] = mapped_column(Text)
     detail: Mapped[str | None]
+    obstacle: Mapped[str | None] = mapped_column(doc="Why the job was last put back in the queue.")
     round: Mapped[int] = mapped_column(default=0, doc="How often the job was put back in the queue.")
     strikes: Mapped[int] = mapped_column(default=0, doc="Tries that ended badly and that the job may be to blame for.")
 

@@ -66,8 +66,12 @@ def problem_for(error: Exception) -> Response:
             return _problem(503, "an internal error; the server's log has the cause, under this request's id")
 
 
-async def handle(_: Request, error: Exception) -> Response:
-    return problem_for(error)
+async def handle(request: Request, error: Exception) -> Response:
+    response = problem_for(error)
+    # Starlette names only the methods of the first route that has the path.
+    if response.status_code == 405 and (methods := request.app.openapi()["paths"].get(request.url.path)):
+        response.headers["Allow"] = ", ".join(methods).upper()
+    return response
 
 
 def _mistakes(errors: Sequence[Any]) -> str:

@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text, nullable=False, index=True),
         sa.Column("verdict", sa.Text),
         sa.Column("detail", sa.Text),
+        sa.Column("obstacle", sa.Text),
         sa.Column("round", sa.Integer, nullable=False),
         sa.Column("strikes", sa.Integer, nullable=False),
     )
