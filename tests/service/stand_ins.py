@@ -1,0 +1,52 @@
+"""A loopback HTTP server that stands in for an artifact store, a callback or a proxy."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: dict[str, str]
+    body: bytes
+
+
+@dataclass
+class StandIn:
+    url: str = ""
+    requests: list[Request] = field(default_factory=list)
+
+
+@contextmanager
+def stand_in(answer: Callable[[Request], tuple[int, dict[str, str], bytes]]) -> Iterator[StandIn]:
+    """`answer` gives the status, the headers and the body for each request."""
+    seen = StandIn()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            request = Request(self.command, self.path, headers, self.rfile.read(int(headers.get("content-length", 0))))
+            seen.requests.append(request)
+            status, headers, body = answer(request)
+            self.send_response(status)
+            for name, value in ({"Content-Length": str(len(body))} | headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        seen.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield seen
+        finally:
+            server.shutdown()
