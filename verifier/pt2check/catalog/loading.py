@@ -20,6 +20,8 @@ class Traits(msgspec.Struct, frozen=True):
 
     - `arg:<union key>`, `spec:<kind>`, `dtype:<name>` and `hop:<name>`, for each one that occurs.
     - `hop-list-result`: a higher-order node has exactly one output, and that is an `as_tensors`.
+    - `effect-without-result`: a `with_effects` node has an `as_none` output.
+    - `helper:<target>`, for each Python helper that is called.
     - `global:<module.Name>`, for each global that a pickle names.
     """
 
@@ -55,8 +57,10 @@ _FEATURES = {
     "spec": "the signature entry `{}`",
     "dtype": "the dtype `{}`",
     "hop": "the higher-order op `{}`",
+    "helper": "a call of `{}`",
     "global": "the pickled class `{}`",
     "hop-list-result": "a higher-order op with one result, such as `cond`",
+    "effect-without-result": "an op with a side effect and no result, such as `aten._print`",
 }
 
 
