@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -74,10 +75,14 @@ def test_the_policy_is_found_from_the_working_directory(tmp_path):
 
 def test_deep_shows_progress_on_a_terminal():
     ours, theirs = pty.openpty()
-    done = subprocess.run([*COMMAND, "verify", "good.pt2", "--deep"], stderr=theirs, env={"TERM": "xterm"})
-    assert (done.returncode, b"good.pt2" in os.read(ours, 4096)) == (0, True)
-    os.close(ours)
+    process = subprocess.Popen([*COMMAND, "verify", "good.pt2", "--deep"], stderr=theirs, env={"TERM": "xterm"})
     os.close(theirs)
+    shown = b""
+    # Reading raises once the other end is closed.
+    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while more := terminal.read(4096):
+            shown += more
+    assert (process.wait(), b"good.pt2" in shown) == (0, True)
 
 
 def test_deep_without_torch_is_incomplete_and_says_how_to_install_it():

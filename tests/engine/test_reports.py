@@ -5,8 +5,10 @@ import sys
 
 import pytest
 import torch
+from msgspec import structs
 
 from pt2check import UsageError, verify
+from pt2check.rules import RULES
 from tests.checking import found
 from tests.editing import MODEL, EditableArchive
 from tests.models import exported, function, save, saved
@@ -27,6 +29,14 @@ def test_wrong_options_are_usage_errors():
         verify(saved("mlp"), target_device="cuda:0")
     with pytest.raises(UsageError, match="unknown dialect"):
         verify(saved("mlp"), dialect="ONNX")
+    with pytest.raises(UsageError, match="a `ReLU` cannot be checked"):
+        verify(torch.nn.ReLU())
+
+
+def test_a_fault_of_ours_is_incomplete_and_costs_no_other_rule(monkeypatch):
+    monkeypatch.setitem(RULES, "op/unknown", structs.replace(RULES["op/unknown"], check=lambda *_: 1 / 0))
+    assert verify(saved("mlp")).verdict == "incomplete"
+    assert found(verify(saved("mlp"), dialect="CORE_ATEN")) == ["op/not-in-dialect"]
 
 
 def test_the_summary_describes_the_interface():

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
 
 from pt2check.documents import validate
-from pt2check.engine import Checkable, check
+from pt2check.engine import check
+from pt2check.inputs import Checkable
 from pt2check.limits import Limits
 from pt2check.plan import make_plan
 from pt2check.policy import discover_policy, load_policy

@@ -1,39 +1,32 @@
 """One check, phase by phase: read the programs, run the rules on each, go deep if asked, and report."""
 
 import gc
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
-from pt2check.archive.sources import FileSource, Source, in_memory
-from pt2check.archive.thin import ThinUpload
+from pt2check import inputs
 from pt2check.context import Context, Progress
 from pt2check.deep import check_deeply
-from pt2check.errors import UsageError
-from pt2check.findings import Gap, Log, UndecidedError
+from pt2check.findings import Flaw, Gap, Log
+from pt2check.inputs import Checkable
 from pt2check.limits import Limits, variable
 from pt2check.locations import Locator
 from pt2check.plan import Plan
 from pt2check.program.model import Fact, Program
-from pt2check.readers.files import Package, logging_to, read_file
+from pt2check.readers.files import Package
 from pt2check.reporting import Collector
 from pt2check.result import Report
 from pt2check.rules import RULES
 from pt2check.rules.compat import REMOVED_PROGRAM, removed_programs
+from pt2check.steps import step
 from pt2check.summary.overview import summarise
 from pt2check.text import clip
 from pt2check.version import __version__
 from pt2check_schemas.report import Artifact, Checked, ProgramSummary
 
-if TYPE_CHECKING:
-    from torch.export import ExportedProgram
-
-Checkable: TypeAlias = "Path | bytes | IO[bytes] | ThinUpload | ExportedProgram"
-
 _DEFAULT_LIMITS = Limits()
-_UNREAD = {
+_NOWHERE = Locator(None)
+_PARTS = {
     Fact.GRAPH: "the graph",
     Fact.SIGNATURE: "the signature",
     Fact.MODULE_CALLS: "the module call graph",
@@ -51,19 +44,18 @@ def check(
     limits: Limits = _DEFAULT_LIMITS,
     progress: Progress | None = None,
 ) -> Report:
-    """A fault of the file gets a report. Only a wrong baseline, or a file that cannot be opened, raises."""
-    name = name or _name_of(source)
+    """A fault of the file gets a report. Only wrong usage, or a file that cannot be opened, raises."""
+    name = name or inputs.name_of(source)
     try:
         with _without_garbage_collection(), ExitStack() as files:
-            old = None if baseline is None else _read_baseline(baseline, limits, files)
+            old = [] if baseline is None else inputs.read_baseline(baseline, limits, files).programs
             log = Log()
-            package = _read(source, limits, log, files)
-            report = _Run(plan, limits, progress).report(package, log, old, name)
+            report = _Run(inputs.read(source, limits, log, files), log, plan, limits).report(name, old, progress)
     except MemoryError:
         why = f"the check ran out of memory ({variable('memory_bytes')})"
         return unfinished(plan, name=name, size=None, code="out-of-memory", why=why)
     if baseline is not None:
-        report.checked.baseline = clip(baseline_name or _name_of(baseline))
+        report.checked.baseline = clip(baseline_name or inputs.name_of(baseline))
     return report
 
 
@@ -76,133 +68,95 @@ def unfinished(plan: Plan, *, name: str, size: int | None, code: str, why: str) 
 
 
 class _Run:
-    def __init__(self, plan: Plan, limits: Limits, progress: Progress | None) -> None:
+    def __init__(self, package: Package, log: Log, plan: Plan, limits: Limits) -> None:
+        self._package = package
+        self._log = log
         self._plan = plan
         self._limits = limits
-        self._progress = progress
         self._collector = Collector(plan, limits)
+        everything = (inner for program in package.programs for inner in (program, *program.embedded))
+        self._locators: dict[str | None, Locator] = {program.name: Locator(program) for program in everything}
 
-    def report(self, package: Package, log: Log, old: Package | None, name: str) -> Report:
-        collector, programs = self._collector, package.programs
-        everything = [*programs, *(inner for program in programs for inner in program.embedded)]
-        locators = {program.name: Locator(program) for program in everything}
-        for flaw, program_name, finding in log.faults:
-            if flaw.value != "security/compiled-code" or not self._plan.policy.document.allow_compiled:
-                collector.add(flaw.value, finding, locators.get(program_name or "") or Locator(None))
-        # An error already keeps the file from passing. If the policy excused it, the gap must.
-        for gap in [*log.gaps, *_unread(package, log, incomplete=collector.verdict != "failed")]:
-            collector.skip(gap)
-
+    def report(self, name: str, old: list[Program], progress: Progress | None) -> Report:
+        collector, programs = self._collector, self._package.programs
+        self._collect_reading()
         contexts = [self._context(program, old) for program in programs]
-        summaries = [self._check_program(context, locators) for context in contexts]
-        if self._plan.deep:
-            for rule, context, result in check_deeply(package, contexts, summaries, self._progress):
-                collector.add(rule, result, locators[context.program.name] if context else Locator(None))
-        elif programs:
-            collector.skip(
-                Gap("deep-not-requested", "shape re-derivation and the weights' data", "not requested; use deep")
-            )
-        if old:
-            for finding in removed_programs(old.programs, programs):
-                collector.add(REMOVED_PROGRAM, finding, Locator(None))
+        summaries = [self._check_program(context) for context in contexts]
+        for finding in removed_programs(old, programs):
+            collector.add(REMOVED_PROGRAM, finding, _NOWHERE)
         if programs:
+            self._go_deep(contexts, summaries, progress)
             collector.report_unused_suppressions()
+        for gap in self._log.gaps:
+            collector.skip(gap)
 
         violations, suppressed = collector.violations(), collector.suppressed()
         return Report(
             verdict=collector.verdict,
-            artifact=_artifact(name, package),
+            artifact=_artifact(name, self._package),
             checked=_checked(self._plan, programs),
-            programs=[summary for summary in summaries if summary],
+            programs=summaries,
             violations=violations,
             suppressed=suppressed,
             skipped=collector.skipped(),
             rules={found.rule: RULES[found.rule].sections[0] for found in (*violations, *suppressed)},
         )
 
-    def _context(self, program: Program, old: Package | None) -> Context:
-        before = next((other for other in old.programs if other.name == program.name), None) if old else None
-        baseline = Context(before, self._plan, self._limits) if before else None
-        return Context(program, self._plan, self._limits, baseline)
+    def _collect_reading(self) -> None:
+        gaps = self._log.gaps
+        for flaw, program, finding in self._log.faults:
+            if flaw is Flaw.COMPILED_CODE and self._plan.policy.document.allow_compiled:
+                gaps.append(Gap("compiled-code", "the compiled members", "the policy allows them"))
+            else:
+                self._collector.add(flaw.value, finding, self._locators.get(program, _NOWHERE))
+        # An error or an earlier gap already keeps the file from passing. If the policy excused the error, these must.
+        incomplete = self._collector.verdict != "failed" and not any(gap.incomplete for gap in gaps)
+        gaps += _unread(self._package, incomplete=incomplete)
 
-    def _check_program(self, context: Context, locators: dict[str, Locator]) -> ProgramSummary | None:
+    def _context(self, program: Program, old: list[Program]) -> Context:
+        earlier = (Context(other, self._plan, self._limits) for other in old if other.name == program.name)
+        return Context(program, self._plan, self._limits, baseline=next(earlier, None))
+
+    def _check_program(self, context: Context) -> ProgramSummary:
         program = context.program
-        self._run_rules(context, locators[program.name], "")
+        self._run_rules(context)
         # ExecuTorch loads a delegate's original program too, though it never runs it.
         for inner in program.embedded:
-            self._run_rules(Context(inner, self._plan, self._limits), locators[inner.name], "security/")
-        with self._guarded("the summary"):
-            return summarise(context.usage, context.interface)
-        return None
+            self._run_rules(Context(inner, self._plan, self._limits), only="security/")
+        summary = ProgramSummary(name=program.name, dialects=program.dialects, nodes=0)
+        if Fact.GRAPH in program.facts:
+            with step(self._log, "the summary"):
+                summary = summarise(context.usage, context.interface)
+        return summary
 
-    def _run_rules(self, context: Context, locator: Locator, prefix: str) -> None:
+    def _run_rules(self, context: Context, only: str = "") -> None:
         program = context.program
         for rule in RULES.values():
-            if rule.check and rule.needs in program.facts and rule.name.startswith(prefix):
-                with self._guarded(f"`{rule.name}`"):
+            if rule.check and rule.needs in program.facts and rule.name.startswith(only):
+                with step(self._log, f"`{rule.name}`"):
                     for finding in rule.check(program, context):
-                        self._collector.add(rule.name, finding, locator)
+                        self._collector.add(rule.name, finding, self._locators[program.name])
 
-    @contextmanager
-    def _guarded(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except UndecidedError as error:
-            self._collector.skip(error.gap)
-        except RecursionError:
-            why = "an expression nests deeper than Python can follow"
-            self._collector.skip(Gap("limit", what, why, incomplete=True))
-
-
-def _read(source: Checkable, limits: Limits, log: Log, files: ExitStack) -> Package:
-    if _is_live(source):
-        from pt2check.readers.live import read_live
-
-        with logging_to(log):
-            return Package([read_live(cast("ExportedProgram", source), limits, log)])
-        return Package()
-    with logging_to(log):
-        package = read_file(_open(source, limits, files), limits, log)
-        package.thin = isinstance(source, ThinUpload)
-        return package
-    return Package()
+    def _go_deep(self, contexts: list[Context], summaries: list[ProgramSummary], progress: Progress | None) -> None:
+        if not self._plan.deep:
+            what = "shape re-derivation and the weights' data"
+            self._log.gaps.append(Gap("deep-not-requested", what, "not requested; use deep"))
+            return
+        with step(self._log, "the deep check"):
+            for rule, context, result in check_deeply(self._package, contexts, summaries, progress):
+                self._collector.add(rule, result, self._locators[context.program.name] if context else _NOWHERE)
 
 
-def _is_live(source: object) -> bool:
-    return "torch" in sys.modules and isinstance(source, sys.modules["torch"].export.ExportedProgram)
-
-
-def _open(source: object, limits: Limits, files: ExitStack) -> Source:
-    if isinstance(source, ThinUpload):
-        return source.open(limits)
-    if isinstance(source, bytes):
-        return in_memory(source)
-    file = files.enter_context(source.open("rb")) if isinstance(source, Path) else cast(IO[bytes], source)
-    if not file.seekable():
-        raise UsageError("a zip is read from its end, so a pipe cannot be checked: save it to a file first")
-    return FileSource(file)
-
-
-def _read_baseline(source: Checkable, limits: Limits, files: ExitStack) -> Package:
-    log = Log()
-    package = _read(source, limits, log, files)
-    needed = Fact.GRAPH | Fact.SIGNATURE | Fact.MODULE_CALLS
-    if not package.programs or any(needed not in program.facts for program in package.programs):
-        causes = [finding.message for _, _, finding in log.faults] + [gap.why for gap in log.gaps]
-        raise UsageError(clip(f"the baseline cannot be read: {causes[0] if causes else 'it holds no program'}"))
-    return package
-
-
-def _unread(package: Package, log: Log, *, incomplete: bool) -> Iterator[Gap]:
+def _unread(package: Package, *, incomplete: bool) -> Iterator[Gap]:
     """What no rule could look at."""
-    if not package.programs and not log.gaps:
+    if not package.programs:
         yield Gap("unreadable", "everything else", "no program could be read", incomplete)
     if package.thin:
         yield Gap("thin-upload", "the weights' data", "the upload was thin, so the server did not see them")
     for program in package.programs:
-        unread = [what for fact, what in _UNREAD.items() if fact not in program.facts]
+        unread = [part for fact, part in _PARTS.items() if fact not in program.facts]
         if program.layout == "json":
-            unread.remove(_UNREAD[Fact.STORED])
+            unread.remove(_PARTS[Fact.STORED])
             yield Gap("bare-json", "weights, constants and sample inputs", "a bare program JSON has none")
         if unread:
             yield Gap("unreadable", f"the rules for {', '.join(unread)}", "that could not be read", incomplete)
@@ -230,16 +184,9 @@ def _checked(plan: Plan, programs: list[Program]) -> Checked:
     )
 
 
-def _name_of(source: object) -> str:
-    if isinstance(source, Path):
-        return source.name
-    name = getattr(source, "name", None)
-    return Path(name).name if isinstance(name, str) else "<program>" if _is_live(source) else "<bytes>"
-
-
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """A check builds many objects and few cycles. Collecting meanwhile would double its time once torch is loaded."""
+    """A check builds many objects and few cycles, so a collection meanwhile would take long and free nothing."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

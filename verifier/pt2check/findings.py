@@ -75,7 +75,7 @@ class UndecidedError(Exception):
 
     def __init__(self, code: str, why: str) -> None:
         super().__init__(why)
-        self.gap = Gap(code, "the rest of the file", why, incomplete=True)
+        self.code = code
 
 
 def quote(text: object) -> str:

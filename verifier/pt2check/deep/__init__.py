@@ -29,7 +29,7 @@ def warm_up() -> None:
 
 
 def check_deeply(
-    package: Package, contexts: list[Context], summaries: list[ProgramSummary | None], progress: Progress | None
+    package: Package, contexts: list[Context], summaries: list[ProgramSummary], progress: Progress | None
 ) -> Iterator[Result]:
     """Also records in each summary how many nodes were re-derived."""
     if not is_available():
@@ -40,7 +40,7 @@ def check_deeply(
     from pt2check.deep.weights import scan_weights
 
     for context, summary in zip(contexts, summaries, strict=True):
-        if summary and Fact.GRAPH in context.program.facts:
+        if Fact.GRAPH in context.program.facts:
             derivation = derive_shapes(context)
             summary.derived_nodes = derivation.derived
             yield from ((rule, context, result) for rule, result in derivation.results)

@@ -1,8 +1,6 @@
 """Any file, into as many programs as can be read from it."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from msgspec import Struct
 
@@ -10,12 +8,13 @@ from pt2check.archive import impostors
 from pt2check.archive.layouts import find_contents
 from pt2check.archive.sources import Source
 from pt2check.archive.zips import MAGIC, Member, read_zip
-from pt2check.findings import Gap, Log, UndecidedError, UnreadableError
+from pt2check.findings import Log
 from pt2check.limits import LimitError, Limits
 from pt2check.program.model import Program
 from pt2check.readers.delegates import read_delegates
 from pt2check.readers.programs import read_program
 from pt2check.readers.stored import StoredReader
+from pt2check.steps import step
 
 _EMPTY_ZIP = b"PK\x05\x06"
 _BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
@@ -31,7 +30,7 @@ class Package(Struct):
 
 def read_file(source: Source, limits: Limits, log: Log) -> Package:
     package = Package(size=source.size)
-    with logging_to(log):
+    with step(log):
         head = source.read(0, impostors.HEAD_BYTES)
         if head.startswith((MAGIC, _EMPTY_ZIP)):
             _read_archive(package, source, limits, log)
@@ -55,10 +54,10 @@ def _read_archive(package: Package, source: Source, limits: Limits, log: Log) ->
         package.programs.append(program)
         log.program = program.name
         # The pickles are scanned even if the graph cannot be read, and the other way round.
-        with logging_to(log):
+        with step(log):
             read_program(program, parts.json.read(), limits, log)
             read_delegates(program, limits, log)
-        with logging_to(log):
+        with step(log):
             stored = StoredReader(program, contents.members, limits, log)
             stored.read(parts)
             while contents.strays:
@@ -78,17 +77,3 @@ def _read_bare_json(package: Package, source: Source, limits: Limits, log: Log) 
     log.program = program.name
     read_program(program, data, limits, log)
     read_delegates(program, limits, log)
-
-
-@contextmanager
-def logging_to(log: Log) -> Iterator[None]:
-    """Record why a step had to stop, and go on to the next."""
-    try:
-        yield
-    except UnreadableError as error:
-        log.add(error.flaw, error.finding)
-    except UndecidedError as error:
-        log.gaps.append(error.gap)
-    except RecursionError:
-        why = "its JSON or one of its expressions nests deeper than Python's parsers can follow"
-        log.gaps.append(Gap("limit", "the rest of the file", why, incomplete=True))

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 from pt2check.callees import Callee, named_arguments
 from pt2check.catalog.edge import dim_order_replacements, edge_dtype_choices, edge_dtypes_allowed
+from pt2check.catalog.schema import OpSchema
 from pt2check.context import Context
 from pt2check.dialects.dialect import Dialect, Refusal
 from pt2check.findings import Finding, Gap, listing, quote
-from pt2check.program.graph import Argument, Graph, Node
+from pt2check.program.graph import Graph, Node
 from pt2check.program.model import Program
 from pt2check.program.values import Tensor
 from pt2check.rule import Findings, at_holders, rule
@@ -150,22 +151,27 @@ def edge_dtypes(program: Program, context: Context) -> Findings:
     if not any(dialect.edge for dialect in context.dialects):
         return
     for callee, nodes in context.usage.calls.items():
+        if not (callee.edge and callee.op and callee.schema):
+            continue
         groups: dict[tuple[tuple[str, str], ...], list[Node]] = {}
-        for node in nodes if callee.edge and callee.name.startswith("aten.") else ():
-            groups.setdefault(tuple(_dtypes(callee, node, program.graphs[node.graph])), []).append(node)
+        for node in nodes:
+            key = tuple(dict.fromkeys(_dtypes(callee.schema, node, program.graphs[node.graph])))
+            groups.setdefault(key, []).append(node)
         for dtypes, group in groups.items():
-            if not edge_dtypes_allowed(callee.name, dict(dtypes)):
+            # Each tensor of a list is tried in the list's place.
+            tried = (dict(dtypes[::-1]) | {name: dtype} for name, dtype in dtypes)
+            if not all(edge_dtypes_allowed(callee.name, combination) for combination in tried):
                 given = ", ".join(f"{name.replace('__ret_', 'result ')}: {dtype}" for name, dtype in dtypes)
                 message = f"Edge's `{callee.name}` does not take these dtypes ({given})"
                 yield Finding(message=message, help=_dtype_help(callee, dtypes), at=group)
 
 
-def _dtypes(callee: Callee, node: Node, graph: Graph) -> Iterator[tuple[str, str]]:
-    """As in ExecuTorch, the first tensor of a list stands for the list."""
-    given: list[tuple[str, Argument]] = named_arguments(node, callee.schema) if callee.schema else []
-    for name, argument in given + [(f"__ret_{i}", output) for i, output in enumerate(node.outputs)]:
-        if argument.items and isinstance(tensor := graph.value_of(argument.items[0]), Tensor):
-            yield name, tensor.dtype
+def _dtypes(schema: OpSchema, node: Node, graph: Graph) -> Iterator[tuple[str, str]]:
+    """ExecuTorch looks at tensors, lists of tensors, and the first tensor of a list of results."""
+    looked_at = {p.name for p in schema.parameters if p.type.text in ("Tensor", "Tensor?", "Tensor[]")}
+    given = [(name, argument.items) for name, argument in named_arguments(node, schema) if name in looked_at]
+    for name, items in given + [(f"__ret_{i}", output.items[:1]) for i, output in enumerate(node.outputs)]:
+        yield from ((name, tensor.dtype) for item in items if isinstance(tensor := graph.value_of(item), Tensor))
 
 
 def _dtype_help(callee: Callee, dtypes: tuple[tuple[str, str], ...]) -> str:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from pt2check.program.model import Fact
 from pt2check.program.values import Opaque, Scalar, Tensor
 from pt2check.summary.interface import Interface, Port
 from pt2check.summary.needs import needs_of
@@ -12,8 +11,6 @@ from pt2check_schemas.report import ProgramSummary, Range, Value
 
 def summarise(usage: Usage, interface: Interface) -> ProgramSummary:
     program = usage.program
-    if Fact.GRAPH not in program.facts:
-        return ProgramSummary(name=program.name, dialects=program.dialects, nodes=0)
     return ProgramSummary(
         name=program.name,
         dialects=program.dialects,

@@ -1,0 +1,168 @@
+"""One fuzz target for each parser that we wrote. Each takes any bytes, and must return without raising."""
+
+import copy
+import io
+import json
+import random
+import sys
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+from pt2check.engine import check
+from pt2check.plan import make_plan
+from pt2check.policy import default_policy
+from pt2check.render import render
+from pt2check_schemas.options import Format, Options
+from tests.editing import SAMPLES, EditableArchive, as_torch_saves
+
+SEEDS = Path(__file__).parents[2] / "tests" / "data"
+_PLAN = make_plan(Options(dialect="CORE_ATEN", target_torch="2.13", target_device="cpu"), default_policy())
+_BASE = "torch-2.16/mlp.pt2"
+_FORBIDDEN = ("import", "exec", "open", "os.", "subprocess.", "socket.", "pickle.find_class", "ctypes.", "tempfile.")
+_ODD_VALUES: list[Any] = [
+    *(None, True, 0, -1, 1, 7, 2**63, 10**400, 1.5, float("nan"), float("inf"), "", "x", "NaN", "\0\ud800'\""),
+    *([], {}, [[]], [None], {"as_int": 0}, {"as_none": True}, {"as_tensors": []}, {"as_string": "{}"}),
+    *({"as_expr": {"expr_str": text}} for text in ("s0", "oo", "nan", "1/0", "u0 > 0", "2**s0", "Piecewise((1, s0))")),
+]
+
+
+class _Auditor:
+    """Fails a check that imports, executes or opens anything. An audit hook cannot be removed, only switched off."""
+
+    def __init__(self) -> None:
+        self._events: list[str] | None = None
+        sys.addaudithook(self._note)
+
+    def _note(self, event: str, arguments: tuple[object, ...]) -> None:
+        # Python looks for this made-up file in order to quote the line of a syntax error.
+        if self._events is not None and event.startswith(_FORBIDDEN) and arguments[:1] != ("<unknown>",):
+            self._events.append(f"{event}{arguments[:1]}")
+
+    @contextmanager
+    def watching(self) -> Iterator[list[str]]:
+        self._events = events = list[str]()
+        try:
+            yield events
+        finally:
+            self._events = None
+
+
+@cache
+def _auditor() -> _Auditor:
+    return _Auditor()
+
+
+@cache
+def _seed(name: str) -> bytes:
+    return (SEEDS / name).read_bytes()
+
+
+@cache
+def _seed_names() -> list[str]:
+    return sorted(str(path.relative_to(SEEDS)) for path in SEEDS.glob("*/*.pt2"))
+
+
+def _verify(data: bytes, baseline: bytes | None = None) -> None:
+    with _auditor().watching() as events:
+        report = check(data, _PLAN, baseline=baseline)
+    # Our own catalog and lazy imports load on first use. What an input causes happens again.
+    if events:
+        with _auditor().watching() as events:
+            check(data, _PLAN, baseline=baseline)
+    if events or any(entry.code == "internal-error" for entry in report.skipped):
+        raise AssertionError(events or report.skipped)
+    render([report], get_args(Format)[len(data) % 2]).encode()
+
+
+def archive(data: bytes) -> None:
+    _verify(data)
+
+
+def program(data: bytes) -> None:
+    edited = EditableArchive(_seed(_BASE))
+    edited.members["models/model.json"] = data
+    _verify(edited.bytes())
+
+
+def pickle(data: bytes) -> None:
+    edited = EditableArchive(_seed("torch-2.8/mlp.pt2"))
+    edited.members[SAMPLES] = edited.members["data/weights/model.pt"] = as_torch_saves(data)
+    _verify(edited.bytes())
+
+
+def _with_text(place: Callable[[EditableArchive, str], None], data: bytes) -> None:
+    edited = EditableArchive(_seed(_BASE))
+    place(edited, data.decode(errors="surrogateescape"))
+    _verify(edited.bytes(), baseline=_seed(_BASE))
+
+
+def expression(data: bytes) -> None:
+    def place(edited: EditableArchive, text: str) -> None:
+        edited.record("x")["sizes"][0] = {"as_expr": {"expr_str": text, "hint": {"as_int": 3}}}
+        edited.program["range_constraints"] = {text: {"min_val": 2, "max_val": 9}}
+
+    _with_text(place, data)
+
+
+def guard(data: bytes) -> None:
+    _with_text(lambda edited, text: edited.program.update(guards_code=[text]), data)
+
+
+def treespec(data: bytes) -> None:
+    _with_text(lambda edited, text: edited.calls[0]["signature"].update(in_spec=text, out_spec=text), data)
+
+
+def structure(data: bytes) -> None:
+    """The bytes choose a real archive, and a few places in its JSON to remove, replace or copy from elsewhere."""
+    generator = random.Random(data)
+    original = _seed(generator.choice(_seed_names()))
+    edited = EditableArchive(original)
+    places = list(_places([content for content in edited.members.values() if isinstance(content, dict)]))
+    keys = list({key: None for _, key in places if isinstance(key, str)})
+    for _ in range(generator.randint(1, 4)):
+        # Choosing a key first gives a rare field the same chance as a common one.
+        wanted = generator.choice([*keys, *[0, 1] * 8])
+        (container, key), (source, other) = generator.choices([p for p in places if p[1] == wanted] or places, k=2)
+        try:
+            match generator.randrange(3):
+                case 0:
+                    del container[key]
+                case 1:
+                    container[key] = copy.deepcopy(generator.choice(_ODD_VALUES))
+                case _:
+                    container[key] = copy.deepcopy(source[other])
+        except LookupError:
+            continue
+    _verify(edited.bytes(), baseline=original)
+
+
+def _places(roots: list[Any]) -> Iterator[tuple[Any, Any]]:
+    while roots:
+        container = roots.pop()
+        for key in list(container) if isinstance(container, dict) else range(len(container)):
+            yield container, key
+            if isinstance(container[key], dict | list):
+                roots.append(container[key])
+
+
+def seeds_for(target: str) -> list[bytes]:
+    """Sound inputs to start from."""
+    files = [_seed(name) for name in _seed_names()]
+    base, old = EditableArchive(_seed(_BASE)), EditableArchive(_seed("torch-2.8/mlp.pt2"))
+    pickles = (zipfile.ZipFile(io.BytesIO(old.members[name])) for name in (SAMPLES, "data/weights/model.pt"))
+    return {
+        "archive": [*files, base.bytes(zipfile.ZIP_DEFLATED)],
+        "program": [json.dumps(EditableArchive(_seed(name)).program).encode() for name in (_BASE, "torch-2.6/cond.pt2")],
+        "pickle": [saved.read("archive/data.pkl") for saved in pickles],
+        "expression": [b"FloorDiv(Symbol('s0', positive=True), Integer(2))", b"2*s0 + 1", b"Float('1.5', precision=53)"],
+        "guard": [b"L['x'].size()[0] % 2 == 0 and max(1, L['x'].a[0]) < math.ceil(2**3 / 4)"],
+        "treespec": [base.calls[0]["signature"]["in_spec"].encode()],
+        "structure": [b"0"],
+    }[target]
+
+
+TARGETS = {target.__name__: target for target in (archive, program, pickle, expression, guard, treespec, structure)}
