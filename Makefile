@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install lock
+.PHONY: run test lint docs install lock
 
 run: install
 	$(BIN)/pt2check serve
@@ -15,11 +15,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: install
+	$(BIN)/python -m tools.write_rule_reference
+
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[torch,dev]'
+	$(BIN)/python -m compileall -q app schemas verifier
 	touch $@
 
 lock:

@@ -67,7 +67,9 @@ def measure(file: str, what: str, action: Callable[[], object]) -> Measurement:
     action()
     gc.collect()
     # `timeit` turns the garbage collector off, which no user does.
-    timer = Timer("action()", "gc.enable()", globals={"action": action, "gc": gc}, label="time", sub_label=file, description=what)
+    timer = Timer(
+        "action()", "gc.enable()", globals={"action": action, "gc": gc}, label="time", sub_label=file, description=what
+    )
     return timer.blocked_autorange(min_run_time=SECONDS)
 
 
@@ -87,7 +89,11 @@ def print_ratios(times: dict[tuple[str | None, str | None], float], folder: Path
             f" the floor; deep {time['peer'] / time['deep']:.1f}x; process {time['peer process'] / time['process']:.1f}x,"
             f" {peak_megabytes(ours(path)):.0f} MB against {peak_megabytes(peer(path)):.0f} MB"
         )
-    for small, large in (("chain-10000", "chain-100000"), ("faults-10000", "faults-100000"), ("weights-5MB", "weights-5GB")):
+    for small, large in (
+        ("chain-10000", "chain-100000"),
+        ("faults-10000", "faults-100000"),
+        ("weights-5MB", "weights-5GB"),
+    ):
         low, high = (peak_megabytes(ours(made(name, folder))) for name in (small, large))
         growth = times[large, "static"] / times[small, "static"]
         click.echo(f"{small} to {large}: time {growth:.1f}x, memory {high / low:.2f}x ({low:.0f} to {high:.0f} MB)")
@@ -100,7 +106,9 @@ def print_ratios(times: dict[tuple[str | None, str | None], float], folder: Path
 def main(folder: Path, save: Path | None, against: Path | None) -> None:
     paths = {name: made(name, folder) for name in MAKERS}
     results = [measure(name, *contender) for name in MODELS for contender in contenders(paths[name]).items()]
-    results += [measure(name, "static", partial(pt2check.verify, path)) for name, path in paths.items() if name not in MODELS]
+    results += [
+        measure(name, "static", partial(pt2check.verify, path)) for name, path in paths.items() if name not in MODELS
+    ]
     table = Compare(results + (earlier(against) if against else []))
     table.print()
     times = {(result.task_spec.sub_label, result.task_spec.description): result.median for result in results}

@@ -97,7 +97,10 @@ def main() -> None:
                 program = torch.export.export(function(forward), (sample,))
             if program is None:
                 continue
-            for name, ours, theirs in (*_core_cases(f"{model} {dtype}", program), *_edge_cases(f"{model} {dtype}", program)):
+            for name, ours, theirs in (
+                *_core_cases(f"{model} {dtype}", program),
+                *_edge_cases(f"{model} {dtype}", program),
+            ):
                 if (ours.verdict == "passed") == (theirs is None):
                     tally[f"both {'refuse' if theirs else 'accept'}"] += 1
                 elif explanation := _explanation(name, ours, theirs):

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +68,12 @@ def exported_files(name: str, folder: Path) -> list[Path]:
     plain, decomposed = folder / f"{name}.pt2", folder / f"{name}_decomposed.pt2"
     if not decomposed.exists():
         kind, hub_name, inputs = MODELS[name]
-        program = export_with_dynamic_batch(getattr(transformers, kind).from_pretrained(hub_name), inputs())
+        load = partial(getattr(transformers, kind).from_pretrained, hub_name)
+        program = export_with_dynamic_batch(load(), inputs())
         torch.export.save(program, plain)
+        if name == "gpt2":
+            # torch 2.13 raises while it decomposes GPT-2's fused attention.
+            program = export_with_dynamic_batch(load(attn_implementation="eager"), inputs())
         torch.export.save(program.run_decompositions(), decomposed)
     return [plain, decomposed]
 

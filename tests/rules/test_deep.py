@@ -89,6 +89,16 @@ def test_a_region_is_derived_under_its_autocast():
     assert (found(report), report.programs[0].derived_nodes) == ([], 4)
 
 
+def test_an_old_writer_may_record_a_region_without_its_autocast():
+    archive = EditableArchive(save(export(Region(), (torch.ones(2, 4),))))
+    for graph in archive.graphs():
+        for record in graph["tensor_values"].values():
+            record["dtype"] = 7
+    assert set(found(verify(archive.bytes(), deep=True))) == {"shapes/wrong-record"}
+    archive.program["torch_version"] = "2.7.1"
+    assert found(verify(archive.bytes(), deep=True)) == []
+
+
 def test_export_under_an_outer_autocast_is_a_warning(expect):
     with torch.autocast("cpu", torch.bfloat16):
         program = export(Mlp(), (torch.ones(2, 4),))

@@ -1,4 +1,4 @@
-"""One fuzz target for each parser that we wrote. Each takes any bytes, and must return without raising."""
+"""One fuzz target for each parser that we wrote. Each takes any bytes, and must return a verdict without raising."""
 
 import copy
 import io
@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pt2check.engine import check
 from pt2check.plan import make_plan
 from pt2check.policy import default_policy
 from pt2check.render import render
-from pt2check_schemas.options import Format, Options
+from pt2check_schemas.options import Options
+from pt2check_schemas.report import Verdict
 from tests.editing import SAMPLES, EditableArchive, as_torch_saves
 
 SEEDS = Path(__file__).parents[2] / "tests" / "data"
@@ -66,7 +67,7 @@ def _seed_names() -> list[str]:
     return sorted(str(path.relative_to(SEEDS)) for path in SEEDS.glob("*/*.pt2"))
 
 
-def _verify(data: bytes, baseline: bytes | None = None) -> None:
+def _verify(data: bytes, baseline: bytes | None = None) -> Verdict:
     with _auditor().watching() as events:
         report = check(data, _PLAN, baseline=baseline)
     # Our own catalog and lazy imports load on first use. What an input causes happens again.
@@ -75,48 +76,50 @@ def _verify(data: bytes, baseline: bytes | None = None) -> None:
             check(data, _PLAN, baseline=baseline)
     if events or any(entry.code == "internal-error" for entry in report.skipped):
         raise AssertionError(events or report.skipped)
-    render([report], get_args(Format)[len(data) % 2]).encode()
+    render([report], "text").encode()
+    render([report], "json").encode()
+    return report.verdict
 
 
-def archive(data: bytes) -> None:
-    _verify(data)
+def archive(data: bytes) -> Verdict:
+    return _verify(data)
 
 
-def program(data: bytes) -> None:
+def program(data: bytes) -> Verdict:
     edited = EditableArchive(_seed(_BASE))
     edited.members["models/model.json"] = data
-    _verify(edited.bytes())
+    return _verify(edited.bytes())
 
 
-def pickle(data: bytes) -> None:
+def pickle(data: bytes) -> Verdict:
     edited = EditableArchive(_seed("torch-2.8/mlp.pt2"))
     edited.members[SAMPLES] = edited.members["data/weights/model.pt"] = as_torch_saves(data)
-    _verify(edited.bytes())
+    return _verify(edited.bytes())
 
 
-def _with_text(place: Callable[[EditableArchive, str], None], data: bytes) -> None:
+def _with_text(place: Callable[[EditableArchive, str], None], data: bytes) -> Verdict:
     edited = EditableArchive(_seed(_BASE))
     place(edited, data.decode(errors="surrogateescape"))
-    _verify(edited.bytes(), baseline=_seed(_BASE))
+    return _verify(edited.bytes(), baseline=_seed(_BASE))
 
 
-def expression(data: bytes) -> None:
+def expression(data: bytes) -> Verdict:
     def place(edited: EditableArchive, text: str) -> None:
         edited.record("x")["sizes"][0] = {"as_expr": {"expr_str": text, "hint": {"as_int": 3}}}
         edited.program["range_constraints"] = {text: {"min_val": 2, "max_val": 9}}
 
-    _with_text(place, data)
+    return _with_text(place, data)
 
 
-def guard(data: bytes) -> None:
-    _with_text(lambda edited, text: edited.program.update(guards_code=[text]), data)
+def guard(data: bytes) -> Verdict:
+    return _with_text(lambda edited, text: edited.program.update(guards_code=[text]), data)
 
 
-def treespec(data: bytes) -> None:
-    _with_text(lambda edited, text: edited.calls[0]["signature"].update(in_spec=text, out_spec=text), data)
+def treespec(data: bytes) -> Verdict:
+    return _with_text(lambda edited, text: edited.calls[0]["signature"].update(in_spec=text, out_spec=text), data)
 
 
-def structure(data: bytes) -> None:
+def structure(data: bytes) -> Verdict:
     """The bytes choose a real archive, and a few places in its JSON to remove, replace or copy from elsewhere."""
     generator = random.Random(data)
     original = _seed(generator.choice(_seed_names()))
@@ -137,7 +140,7 @@ def structure(data: bytes) -> None:
                     container[key] = copy.deepcopy(source[other])
         except LookupError:
             continue
-    _verify(edited.bytes(), baseline=original)
+    return _verify(edited.bytes(), baseline=original)
 
 
 def _places(roots: list[Any]) -> Iterator[tuple[Any, Any]]:
@@ -156,9 +159,15 @@ def seeds_for(target: str) -> list[bytes]:
     pickles = (zipfile.ZipFile(io.BytesIO(old.members[name])) for name in (SAMPLES, "data/weights/model.pt"))
     return {
         "archive": [*files, base.bytes(zipfile.ZIP_DEFLATED)],
-        "program": [json.dumps(EditableArchive(_seed(name)).program).encode() for name in (_BASE, "torch-2.6/cond.pt2")],
+        "program": [
+            json.dumps(EditableArchive(_seed(name)).program).encode() for name in (_BASE, "torch-2.6/cond.pt2")
+        ],
         "pickle": [saved.read("archive/data.pkl") for saved in pickles],
-        "expression": [b"FloorDiv(Symbol('s0', positive=True), Integer(2))", b"2*s0 + 1", b"Float('1.5', precision=53)"],
+        "expression": [
+            b"FloorDiv(Symbol('s0', positive=True), Integer(2))",
+            b"2*s0 + 1",
+            b"Float('1.5', precision=53)",
+        ],
         "guard": [b"L['x'].size()[0] % 2 == 0 and max(1, L['x'].a[0]) < math.ceil(2**3 / 4)"],
         "treespec": [base.calls[0]["signature"]["in_spec"].encode()],
         "structure": [b"0"],

@@ -50,9 +50,18 @@ class CallChecker:
         self._faker = faker
         self._functions: dict[Callee, Callable[..., Any] | None] = {}
         self._derived: dict[Hashable, Any] = {}
+        # Before 2.8, torch may record a region's results as if there were no autocast.
+        self._records_ignore_autocast = (context.usage.writer or (0, 0)) < (2, 8)
         self._same_release = context.usage.writer == parse_release(fakes.installed_release())
 
     def check(self, node: Node, point: Point, ambient: Ambient, corrections: Corrections | None = None) -> Outcome:
+        outcome = self._check(node, point, ambient, corrections)
+        if outcome.failed and ambient.autocast and self._records_ignore_autocast:
+            plain = self._check(node, point, replace(ambient, autocast=()), corrections)
+            return outcome if plain.failed else plain
+        return outcome
+
+    def _check(self, node: Node, point: Point, ambient: Ambient, corrections: Corrections | None) -> Outcome:
         graph, callee = self._context.program.graphs[node.graph], self._context.usage.callee(node.target)
         try:
             function = self._function(callee)

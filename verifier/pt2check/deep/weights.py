@@ -1,22 +1,19 @@
 """One pass over every member: its checksum, and whether the floats in it are finite."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
 
 from pt2check.archive.zips import COPY_AGAIN
 from pt2check.context import Context, Progress
+from pt2check.deep import Result
 from pt2check.findings import Finding, Gap, listing
 from pt2check.program.model import Blob, ChecksumError, Stored
 from pt2check.program.values import ITEM_BYTES, Tensor
 from pt2check.readers.files import Package
 from pt2check.rules.deep import CHECKSUM, NON_FINITE
 from pt2check.rules.weights import about
-
-if TYPE_CHECKING:
-    from pt2check.deep import Result
 
 
 class Encoding(Struct, frozen=True):
@@ -68,7 +65,7 @@ class Span(Struct):
             self.largest = max(self.largest, signed, unsigned & ((1 << 8 * width - 1) - 1))
 
 
-def scan_weights(package: Package, contexts: list[Context], progress: Progress | None) -> Iterator["Result"]:
+def scan_weights(package: Package, contexts: list[Context], progress: Progress | None) -> Iterator[Result]:
     spans: dict[Blob, list[Span]] = {member: [] for member in package.members}
     owners: dict[Blob, list[tuple[Context, Stored]]] = {}
     unscanned: list[str] = []
@@ -125,7 +122,7 @@ def _may_hold_floats(stored: Stored) -> bool:
     return stored.pickled or bool(floats and stored.payload)
 
 
-def _verdict(span: Span) -> "Result | None":
+def _verdict(span: Span) -> Result | None:
     is_infinity = span.largest == span.encoding.infinity
     if span.largest <= span.encoding.finite or (is_infinity and not span.stored.is_parameter):
         return None
