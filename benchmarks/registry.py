@@ -42,11 +42,12 @@ def chaos(folder: Path, versions: int) -> bool:
     right = True
     for name, workers in (("SQLite", 0), ("PostgreSQL", 2)):
         with running_mlflow(folder / f"mlflow-{name}") as mlflow, database(name) as settings:
-            plan = Chaos("chaos", versions, seconds_between_versions=1, seconds_down=60, workers=workers)
+            plan = Chaos("chaos", versions, seconds_down=60, workers=workers)
             outcome = run_chaos(plan, mlflow, folder / name, {"passed": good(), "failed": broken()}, **settings)
         print(
             f"{name}: {versions - len(outcome.wrong)} of {versions} versions have exactly one right verdict, after "
-            f"{outcome.kills} kills and a minute down; the catch-up found {outcome.found_by_catch_up}",
+            f"{outcome.kills} kills and a minute down; {outcome.interrupted_jobs} jobs were resumed, "
+            f"and the catch-up found {outcome.found_by_catch_up} versions",
             *outcome.wrong,
             sep="\n  ",
         )

@@ -69,13 +69,17 @@ class Process:
         self.launch()
 
     def launch(self) -> None:
+        self._killed = False
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(self.command, env=self.env, stdout=log, stderr=log, start_new_session=True)
 
     def kill(self) -> None:
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        # Once the group is gone its id can be reused, so it is signalled only once.
+        if not self._killed:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self._killed = True
         self.process.wait()
 
     def check_workers(self) -> list[psutil.Process]:

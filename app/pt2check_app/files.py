@@ -44,7 +44,7 @@ def require_within_limit(size: int, limits: Limits) -> None:
 class FileWriter:
     def __init__(self, path: Path, name: str, limits: Limits) -> None:
         self._path, self._name, self._limits = path, printable(name), limits
-        self._size = 0
+        self._size = self._room_until = 0
         self._digest = hashlib.sha256()
         self._file = path.open("wb")
 
@@ -57,7 +57,9 @@ class FileWriter:
     def write(self, data: bytes | memoryview) -> None:
         self._size += len(data)
         require_within_limit(self._size, self._limits)
-        require_room(self._path.parent, len(data))
+        if self._size > self._room_until:
+            require_room(self._path.parent, len(data))
+            self._room_until = self._size + MIB
         self._digest.update(data)
         self._file.write(data)
 

@@ -8,7 +8,8 @@ import logging
 import multiprocessing
 import threading
 import time
-from queue import Queue
+from contextlib import suppress
+from queue import Empty, Queue
 
 from pt2check.errors import UsageError
 from pt2check.limits import LimitError, Limits
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 START_SECONDS = 300
 POLL_SECONDS = 0.2
+LOOK_UP_SECONDS = 5
 
 
 class AbandonedError(Exception):
@@ -70,6 +72,8 @@ class _Worker:
         return self._connection.recv()
 
     def run(self, check: Check, abandoned: threading.Event) -> Report:
+        if abandoned.is_set() or self._stopping.is_set():
+            raise AbandonedError
         if not self._process.is_alive():
             self._replace()
         try:
@@ -129,11 +133,11 @@ class Runner:
 
     def _take(self, idle: Queue[_Worker], abandoned: threading.Event) -> _Worker:
         with metrics.CHECKS_WAITING.track_inprogress():
-            worker = idle.get()
-        if abandoned.is_set() or self._stopping.is_set():
-            idle.put(worker)
-            raise AbandonedError
-        return worker
+            while not (abandoned.is_set() or self._stopping.is_set()):
+                # A waiter that looks up goes to the back of the line, so it does so rarely.
+                with suppress(Empty):
+                    return idle.get(timeout=LOOK_UP_SECONDS)
+        raise AbandonedError
 
     def close(self) -> None:
         self._stopping.set()

@@ -1,5 +1,6 @@
 """Registering versions while the service is killed at random. The tests run it short, and a benchmark long."""
 
+import json
 import random
 import time
 from collections import defaultdict
@@ -20,7 +21,6 @@ from tests.servers import Process, Server, eventually, run_command, running_serv
 class Chaos:
     model: str
     versions: int
-    seconds_between_versions: float
     seconds_down: float
     workers: int = 0
     seed: int = 0
@@ -29,6 +29,7 @@ class Chaos:
 @dataclass(frozen=True)
 class Outcome:
     kills: int
+    interrupted_jobs: int
     found_by_catch_up: int
     wrong: list[str]
 
@@ -66,17 +67,24 @@ def run_chaos(chaos: Chaos, mlflow: Mlflow, folder: Path, files: Mapping[str, by
         for number in range(chaos.versions):
             verdict = dice.choice(sorted(logged))
             expected[mlflow.register(chaos.model, logged[verdict])] = verdict
-            time.sleep(dice.uniform(0, 2 * chaos.seconds_between_versions))
+            # About as long as a job takes, so that a kill finds one in any of its steps.
+            time.sleep(dice.uniform(0, 0.5))
             if number == chaos.versions // 2:
                 for process in processes:
                     process.kill()
                 back_at = time.monotonic() + chaos.seconds_down
             elif back_at is None:
-                kills += dice.random() < 0.2 and _kill(dice.choice(processes), dice)
-            elif time.monotonic() > back_at or number == chaos.versions - 1:
+                if dice.random() < 0.2:
+                    kills += 1
+                    _kill(dice.choice(processes), dice)
+                    # Mostly wait, or the server would spend the whole run starting and hold no job to lose.
+                    if dice.random() < 0.8:
+                        server.wait_until_ready()
+            elif number >= chaos.versions * 2 // 3:
                 time.sleep(max(0, back_at - time.monotonic()))
                 for process in processes:
                     process.launch()
+                server.wait_until_ready()
                 back_at = None
         server.wait_until_ready()
 
@@ -94,10 +102,12 @@ def run_chaos(chaos: Chaos, mlflow: Mlflow, folder: Path, files: Mapping[str, by
         for version, verdict in expected.items()
         if (tag := mlflow.tags(chaos.model, version).get("pt2check.verdict")) != verdict or found[version] != [verdict]
     ]
-    return Outcome(kills, sum(job["trigger"] == "catch-up" for job in jobs), wrong)
+    lines = [line for log in folder.glob("*.log") for line in log.read_text().splitlines() if "took over" in line]
+    interrupted = sum(json.loads(line)["jobs"] for line in lines)
+    return Outcome(kills, interrupted, sum(job["trigger"] == "catch-up" for job in jobs), wrong)
 
 
-def _kill(process: Process, dice: random.Random) -> bool:
+def _kill(process: Process, dice: random.Random) -> None:
     """Kill a whole process and start it again, or only the worker that runs its checks."""
     if dice.random() < 0.3 and (workers := process.check_workers()):
         with suppress(psutil.NoSuchProcess):
@@ -105,4 +115,3 @@ def _kill(process: Process, dice: random.Random) -> bool:
     else:
         process.kill()
         process.launch()
-    return True

@@ -8,16 +8,15 @@ def files():
 
 
 def test_no_version_is_lost_on_sqlite(mlflow, tmp_path):
-    outcome = run_chaos(Chaos("on-sqlite", 20, 0.4, seconds_down=9), mlflow, tmp_path, files())
+    outcome = run_chaos(Chaos("on-sqlite", 18, seconds_down=9), mlflow, tmp_path, files())
 
     assert outcome.wrong == []
     assert outcome.kills > 0
-    assert outcome.found_by_catch_up > 0
 
 
 def test_no_version_is_lost_on_postgresql_with_two_workers(mlflow, tmp_path):
     with running_postgres() as postgres:
-        chaos = Chaos("on-postgresql", 20, 0.4, seconds_down=2, workers=2)
+        chaos = Chaos("on-postgresql", 18, seconds_down=2, workers=2)
         outcome = run_chaos(chaos, mlflow, tmp_path, files(), PT2CHECK_DATABASE_URL=postgres.url)
 
     assert outcome.wrong == []

@@ -1,6 +1,5 @@
 """An MLflow server as it comes, which delivers no webhook to this machine."""
 
-
 import pytest
 
 from tests.registry.chaos import all_jobs

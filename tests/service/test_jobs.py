@@ -1,4 +1,6 @@
 import hashlib
+import sqlite3
+from contextlib import closing
 
 from pt2check_app.jobs.execution import STRIKES
 from tests.servers import eventually, running_server, running_worker
@@ -67,15 +69,34 @@ def test_jobs_wait_for_a_worker_within_a_bound_and_expire(tmp_path):
         problem(call(server, "GET", stored), 404)
 
 
-def test_jobs_survive_kill_9(tmp_path):
+def test_jobs_survive_kill_9_unless_it_keeps_happening(tmp_path):
     with running_server(tmp_path, PT2CHECK_WORKERS=1) as server, frozen(server):
-        ids = [submit(server, content) for content in (good(), broken(), good())]
+        unlucky = submit(server, good())
         eventually(lambda: server.metric("pt2check_checks_running"))
+        ids = [submit(server, content) for content in (good(), broken(), good())]
+        eventually(lambda: server.metric("pt2check_checks_waiting"))
+        server.kill()
+        # The one kill that was counted against this job stands for all that it may have.
+        with closing(sqlite3.connect(tmp_path / "pt2check.sqlite")) as database, database:
+            database.execute("UPDATE jobs SET strikes = strikes * ? WHERE id = ?", (STRIKES, unlucky))
 
         server.restart()
 
         jobs = [finished(server, job_id) for job_id in ids]
         assert [(job["verdict"], len(job["reports"])) for job in jobs] == [("passed", 1), ("failed", 1), ("passed", 1)]
+        assert "was killed" in reasons(report_of(server, finished(server, unlucky)))["gave-up"]
+
+
+def test_sigterm_leaves_a_running_job_to_the_next_start(tmp_path):
+    with running_server(tmp_path, PT2CHECK_WORKERS=1) as server, frozen(server):
+        job_id = submit(server, good())
+        eventually(lambda: server.metric("pt2check_checks_running"))
+        server.process.terminate()
+        server.process.wait(120)
+
+        server.restart()
+
+        assert finished(server, job_id)["verdict"] == "passed"
 
 
 def test_a_file_that_kills_its_worker_is_incomplete_and_holds_up_nothing(tmp_path):

@@ -17,7 +17,7 @@ from pt2check_app.service import Service
 from pt2check_app.web.bodies import Body, open_body
 from pt2check_app.web.problems import RETRY_AFTER
 
-BATCH = MIB
+BATCH = 4 * MIB
 PROGRESS = 64 * 1024
 DELIVERY_BYTES = 4 * MIB
 
