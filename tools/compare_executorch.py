@@ -92,7 +92,7 @@ def main() -> None:
         for dtype in DTYPES:
             sample, program = torch.ones(4, 4, dtype=dtype), None
             # torch has no kernel for some of these pairs.
-            with suppress(RuntimeError):
+            with suppress(RuntimeError, TypeError):
                 forward(sample)
                 program = torch.export.export(function(forward), (sample,))
             if program is None:

@@ -79,7 +79,7 @@ def test_deep_shows_progress_on_a_terminal():
     os.close(theirs)
     shown = b""
     # Reading raises once the other end is closed.
-    with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+    with contextlib.suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
         while more := terminal.read(4096):
             shown += more
     assert (process.wait(), b"good.pt2" in shown) == (0, True)

@@ -5,11 +5,12 @@ import zipfile
 
 import pytest
 import torch
+import torch.utils.serialization
 
 from pt2check import verify
 from tests.checking import DATA, found, other_release, skipped, torch_runs
 from tests.editing import MODEL, SAMPLES, EditableArchive, zipped
-from tests.models import Mlp, saved
+from tests.models import Mlp, exported, save, saved
 
 
 def members(data):
@@ -105,6 +106,18 @@ def test_missing_member(edit, expect):
     archive = edit("mlp")
     del archive.members[SAMPLES]
     expect(archive, "archive/layout")
+
+
+def test_flat_version_member_must_agree():
+    archive = EditableArchive(other_release("torch-2.7/mlp"))
+    assert torch_runs(archive.bytes())
+    archive.members["version"] = b"9.0"
+    assert (found(verify(archive.bytes())), torch_runs(archive.bytes())) == (["archive/layout"], False)
+
+
+def test_a_file_saved_with_checksums_turned_off(monkeypatch):
+    monkeypatch.setattr(torch.utils.serialization.config.save, "compute_crc32", False)
+    assert verify(save(exported("mlp")), deep=True).verdict == "passed"
 
 
 def understated_count(data):

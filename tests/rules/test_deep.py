@@ -113,6 +113,12 @@ def test_data_dependent_sizes_and_custom_ops_are_listed(edit):
     assert "deep-custom" in skipped(verify(custom.bytes(), deep=True))
 
 
+@pytest.mark.parametrize("transform", [torch.vmap(torch.sum), lambda x: torch.func.jvp(torch.sin, (x,), (x,))])
+def test_a_function_transform_is_skipped(transform):
+    report = verify(save(export(function(lambda x: transform(x)), (torch.ones(2, 3),))), deep=True)
+    assert (found(report), "deep-mode" in skipped(report)) == ([], True)
+
+
 class Holder(torch.nn.Module):
     def __init__(self, values, as_parameter=True):
         super().__init__()

@@ -13,7 +13,11 @@ def test_missing_value(edit, expect):
     expect(archive, "metadata/missing-value")
 
 
-@pytest.mark.parametrize("change", [{"sizes": sizes(2, -8)}, {"strides": sizes(8, 1, 1)}], ids=["size", "rank"])
+@pytest.mark.parametrize(
+    "change",
+    [{"sizes": sizes(2, -8)}, {"strides": sizes(8, 1, 1)}, {"dtype": 5, "requires_grad": True}],
+    ids=["size", "rank", "gradient"],
+)
 def test_invalid_tensor(change, edit, expect):
     archive = edit("mlp")
     archive.record("relu").update(change)

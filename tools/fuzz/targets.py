@@ -10,15 +10,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from pt2check.archive.pickles import Machine, PickleError
 from pt2check.engine import check
+from pt2check.limits import Limits
 from pt2check.plan import make_plan
 from pt2check.policy import default_policy
+from pt2check.program.grammar import SizeGrammar, UnparsableError, UnsafeError
+from pt2check.program.guards import GuardGrammar
+from pt2check.program.treespec import TreeError, parse_tree
 from pt2check.render import render
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Verdict
 from tests.editing import SAMPLES, EditableArchive, as_torch_saves
+
+T = TypeVar("T")
 
 SEEDS = Path(__file__).parents[2] / "tests" / "data"
 _PLAN = make_plan(Options(dialect="CORE_ATEN", target_torch="2.13", target_device="cpu"), default_policy())
@@ -67,15 +74,35 @@ def _seed_names() -> list[str]:
     return sorted(str(path.relative_to(SEEDS)) for path in SEEDS.glob("*/*.pt2"))
 
 
-def _verify(data: bytes, baseline: bytes | None = None) -> Verdict:
-    with _auditor().watching() as events:
-        report = check(data, _PLAN, baseline=baseline)
+def _audited(action: Callable[[], T]) -> T:
     # Our own catalog and lazy imports load on first use. What an input causes happens again.
+    with _auditor().watching() as events:
+        result = action()
     if events:
         with _auditor().watching() as events:
-            check(data, _PLAN, baseline=baseline)
-    if events or any(entry.code == "internal-error" for entry in report.skipped):
-        raise AssertionError(events or report.skipped)
+            action()
+    if events:
+        raise AssertionError(events)
+    return result
+
+
+def _parses(parse: Callable[[], object]) -> bool:
+    """Most random inputs stop here, which is far quicker than a whole check."""
+
+    def attempt() -> bool:
+        try:
+            parse()
+        except (PickleError, TreeError, UnparsableError, UnsafeError, RecursionError):
+            return False
+        return True
+
+    return _audited(attempt)
+
+
+def _verify(data: bytes, baseline: bytes | None = None) -> Verdict:
+    report = _audited(lambda: check(data, _PLAN, baseline=baseline))
+    if any(entry.code == "internal-error" for entry in report.skipped):
+        raise AssertionError(report.skipped)
     render([report], "text").encode()
     render([report], "json").encode()
     return report.verdict
@@ -92,14 +119,19 @@ def program(data: bytes) -> Verdict:
 
 
 def pickle(data: bytes) -> Verdict:
+    if not _parses(lambda: Machine().run(io.BytesIO(data))):
+        return "failed"
     edited = EditableArchive(_seed("torch-2.8/mlp.pt2"))
     edited.members[SAMPLES] = edited.members["data/weights/model.pt"] = as_torch_saves(data)
     return _verify(edited.bytes())
 
 
-def _with_text(place: Callable[[EditableArchive, str], None], data: bytes) -> Verdict:
+def _with_text(data: bytes, parse: Callable[[str], object], place: Callable[[EditableArchive, str], None]) -> Verdict:
+    text = data.decode(errors="surrogateescape")
+    if not _parses(lambda: parse(text)):
+        return "failed"
     edited = EditableArchive(_seed(_BASE))
-    place(edited, data.decode(errors="surrogateescape"))
+    place(edited, text)
     return _verify(edited.bytes(), baseline=_seed(_BASE))
 
 
@@ -108,15 +140,19 @@ def expression(data: bytes) -> Verdict:
         edited.record("x")["sizes"][0] = {"as_expr": {"expr_str": text, "hint": {"as_int": 3}}}
         edited.program["range_constraints"] = {text: {"min_val": 2, "max_val": 9}}
 
-    return _with_text(place, data)
+    return _with_text(data, SizeGrammar().parse, place)
 
 
 def guard(data: bytes) -> Verdict:
-    return _with_text(lambda edited, text: edited.program.update(guards_code=[text]), data)
+    grammar = GuardGrammar(lambda steps: None)
+    return _with_text(data, grammar.parse, lambda edited, text: edited.program.update(guards_code=[text]))
 
 
 def treespec(data: bytes) -> Verdict:
-    return _with_text(lambda edited, text: edited.calls[0]["signature"].update(in_spec=text, out_spec=text), data)
+    def place(edited: EditableArchive, text: str) -> None:
+        edited.calls[0]["signature"].update(in_spec=text, out_spec=text)
+
+    return _with_text(data, lambda text: parse_tree(text, Limits().json_depth), place)
 
 
 def structure(data: bytes) -> Verdict:

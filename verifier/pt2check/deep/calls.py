@@ -18,7 +18,7 @@ from pt2check.program.symbolic import Number, Point, is_data_dependent
 from pt2check.program.values import Scalar, Symbolic, Tensor, Value, value_at
 from pt2check.rules.operators import host_access
 
-Reason = Literal["data-dependent", "custom", "subclass", "unsupported", "broken"]
+Reason = Literal["data-dependent", "custom", "subclass", "mode", "unsupported", "broken"]
 # What a value really is, where its record is wrong.
 Corrections = Mapping[str, Any]
 

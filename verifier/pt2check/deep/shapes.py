@@ -15,7 +15,7 @@ from pt2check.context import Context
 from pt2check.deep.calls import SOUND, CallChecker, Outcome, Reason
 from pt2check.deep.fakes import Ambient, Concrete, Faker
 from pt2check.findings import Finding, Gap, counted, listing, quote
-from pt2check.program.graph import Graph, Node
+from pt2check.program.graph import Argument, Graph, Node
 from pt2check.program.regions import HIGHER_ORDER, CallShapeError, regions_of
 from pt2check.program.symbolic import Point
 from pt2check.program.values import Tensor
@@ -27,12 +27,14 @@ from pt2check.summary.sampling import nearby_points
 _WHY: dict[Reason, str] = {
     "data-dependent": "their sizes depend on data",
     "custom": "we never call an operator from outside torch",
-    "subclass": "they take a tensor subclass, or a tensor inside a function transform",
+    "subclass": "they take a tensor subclass",
+    "mode": "they run inside a function transform, such as `vmap`, or under a switch",
     "unsupported": "the installed torch cannot derive them with fake tensors",
     "broken": "they, or their inputs, have other faults",
 }
-_TRANSFORMS = "torch._functorch.predispatch."
-_SWITCHES = "torch.amp.autocast_mode."
+# Helpers that switch torch into a mode, such as `vmap`, in which an operator means something else.
+_ENTERS = ("_increment_nesting", "._enter_dual_level", "._enter_autocast")
+_EXITS = ("_decrement_nesting", "._exit_dual_level", "._exit_autocast")
 
 
 class Derivation(Struct):
@@ -109,30 +111,24 @@ class _Walk:
             self._derivation.results.append(("", Gap("deep-one-point", "dynamic sizes beyond their hints", why)))
         return self._derivation
 
-    def _walk(self, graph: Graph, ambient: Ambient, wrapped: set[str]) -> None:
-        """`wrapped` holds the values that are more than their records: subclasses, and what `vmap` batches."""
+    def _walk(self, graph: Graph, ambient: Ambient, subclasses: set[str]) -> None:
+        """`subclasses` holds the values that are more than their records say."""
         corrections: dict[str, tuple[Point, Any]] = {}
-        switched = False
+        modes = 0
         for node in graph.nodes:
-            switched |= node.target.startswith(_SWITCHES)
-            if node.target.startswith(HIGHER_ORDER):
-                self._enter(node, ambient, wrapped)
-            elif node.target.startswith(_TRANSFORMS) or (wrapped and not wrapped.isdisjoint(node.reads)):
+            modes += node.target.endswith(_ENTERS) - node.target.endswith(_EXITS)
+            if modes > 0:
+                self._skip(node, "mode")
+            elif node.target.startswith(HIGHER_ORDER):
+                self._enter(node, ambient, subclasses)
+            elif not subclasses.isdisjoint(node.reads):
                 self._skip(node, "subclass")
-                if not node.target.endswith(("_remove_batch_dim", "access_subclass_inner_tensor.default")):
-                    wrapped.update(node.results if node.target.startswith(_TRANSFORMS) or self._batched else ())
-            elif switched:
-                self._skip(node, "unsupported")
             elif corrections and not corrections.keys().isdisjoint(node.reads):
                 self._follow(node, graph, ambient, corrections)
             else:
                 self._check(node, graph, ambient, corrections)
 
-    @property
-    def _batched(self) -> bool:
-        return any(form.target.startswith(_TRANSFORMS) for form in self._program.forms)
-
-    def _enter(self, node: Node, ambient: Ambient, wrapped: set[str]) -> None:
+    def _enter(self, node: Node, ambient: Ambient, subclasses: set[str]) -> None:
         """The static rules hold a call of known form to its graphs, so deriving those derives the call."""
         try:
             regions = regions_of(node)
@@ -147,7 +143,7 @@ class _Walk:
         for graph in (argument.value for argument in node.arguments if argument.kind == "graph"):
             operands = next((region.operands for region in regions or () if region.graph is graph), [])
             bound = zip(operands, graph.inputs, strict=False)
-            self._walk(graph, ambient, {str(taken) for operand, taken in bound if operand.name in wrapped})
+            self._walk(graph, ambient, {str(taken) for operand, taken in bound if operand.name in subclasses})
 
     def _check(self, node: Node, graph: Graph, ambient: Ambient, corrections: dict[str, tuple[Point, Any]]) -> None:
         records = [graph.values.get(name) for name in (*node.reads, *node.results)]
@@ -220,7 +216,7 @@ class _Walk:
         return rule, Finding(message=message, help=help, at=node)
 
 
-def _shape_of(argument: Any) -> Hashable:
+def _shape_of(argument: Argument) -> Hashable:
     """An argument without the names in it."""
     return (
         argument.kind

@@ -7,8 +7,8 @@ from msgspec import Struct
 from pt2check.archive import impostors
 from pt2check.archive.layouts import find_contents
 from pt2check.archive.sources import Source
-from pt2check.archive.zips import MAGIC, Member, read_zip
-from pt2check.findings import Log
+from pt2check.archive.zips import MAGIC, SAVE_AGAIN, Member, read_zip
+from pt2check.findings import Finding, Flaw, Log, quote
 from pt2check.limits import LimitError, Limits
 from pt2check.program.model import Program
 from pt2check.readers.delegates import read_delegates
@@ -57,12 +57,22 @@ def _read_archive(package: Package, source: Source, limits: Limits, log: Log) ->
         with step(log):
             read_program(program, parts.json.read(), limits, log)
             read_delegates(program, limits, log)
+            if program.layout in ("flat", "executorch") and "version" in members:
+                _check_version_member(program, members["version"], log)
         with step(log):
             stored = StoredReader(program, contents.members, limits, log)
             stored.read(parts)
             while contents.strays:
                 if (stray := contents.strays.pop()).size:
                     stored.scan(stray)
+
+
+def _check_version_member(program: Program, member: Member, log: Log) -> None:
+    """The flat layout states its schema twice, and torch refuses the file by the first."""
+    text = member.read().decode(errors="replace")
+    if program.schema_version and (text.count(".") != 1 or not text.startswith(f"{program.schema_version[0]}.")):
+        message = f"the member `version` says {quote(text)}, but the program has schema {program.schema_version[0]}"
+        log.add(Flaw.LAYOUT, Finding(message=message, help=SAVE_AGAIN, member=member.name))
 
 
 def _read_bare_json(package: Package, source: Source, limits: Limits, log: Log) -> None:

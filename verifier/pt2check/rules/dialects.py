@@ -95,9 +95,8 @@ def _refused(callee: Callee, dialect: Dialect, refusal: Refusal, nodes: list[Nod
 
 
 def _way_out(callee: Callee, context: Context) -> str:
-    if callee.op and callee.op.decomposes(context.usage.writer):
-        return "`run_decompositions()` removes it: call that on the program before saving it"
-    if callee.name.startswith(("higher_order.wrap_with_", "higher_order.out_dtype")):
+    inlined = callee.name.startswith("higher_order.wrap_with_")
+    if inlined or (callee.op and callee.op.decomposes(context.usage.writer)):
         return "`run_decompositions()` removes it: call that on the program before saving it"
     fact = "it has no decomposition" if callee.op or not callee.is_operator else "we know of no decomposition for it"
     return f"{fact}: compute that part another way or outside the model, or add it to your dialect's `also_allow`"

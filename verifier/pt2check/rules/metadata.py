@@ -52,7 +52,7 @@ def missing_value(program: Program, context: Context) -> Findings:
 
 @rule("metadata/invalid-tensor")
 def invalid_tensor(program: Program, context: Context) -> Findings:
-    """A tensor's record is impossible: a negative size or stride, or not one stride for each size.
+    """A tensor's record is impossible: a negative size, not one stride for each size, or an integer with a gradient.
 
     Why it matters:
         torch builds a fake tensor from each record on load, and refuses the file when it cannot.
@@ -72,6 +72,8 @@ def impossibility(tensor: Tensor) -> str | None:
         for number in numbers:
             if isinstance(number, int) and not 0 <= number < 1 << 63:
                 return f"has a negative {what}" if number < 0 else f"has a {what} past 64 bits"
+    if tensor.requires_grad and tensor.dtype.startswith(("int", "uint", "bool")):
+        return "requires a gradient, which only a float can"
     return None
 
 
