@@ -158,6 +158,29 @@ def test_bad_fields_hide_no_other_fault(edit, expect):
     expect(archive, *["archive/malformed"] * 3, "op/unknown")
 
 
+SUBTLE = {
+    "empty target": ("mlp", lambda a: a.node("relu").update(target=""), "archive/malformed"),
+    "empty device": ("mlp", lambda a: a.record("relu")["device"].update(type=""), "archive/malformed"),
+    "empty hint": ("dynamic", lambda a: a.record("x")["sizes"][0]["as_expr"].update(hint={}), "archive/malformed"),
+    "bare result": ("mlp", lambda a: a.graph.update(is_single_tensor_return=True), "archive/malformed"),
+    "unnamed argument": ("mlp", lambda a: a.node("relu")["inputs"][0].update(name=""), "op/arguments"),
+    "keyword first": ("mlp", lambda a: a.node("linear")["inputs"][0].update(kind=2), "op/arguments"),
+    "name of a constant": (
+        "keywords",
+        lambda a: a.signature["input_specs"][-1]["constant_input"].update(name="x"),
+        "graph/duplicate-definition",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", SUBTLE)
+def test_well_typed_values_that_torch_refuses(fault, edit):
+    model, change, rule = SUBTLE[fault]
+    archive = edit(model)
+    change(archive)
+    assert (found(verify(archive.bytes())), torch_runs(archive.bytes())) == ([rule], False)
+
+
 def test_unknown_field(edit, expect):
     archive = edit("mlp")
     archive.node("relu")["nmae"] = "x"

@@ -47,6 +47,7 @@ def test_a_submodule_name_is_an_error_exactly_where_torch_cannot_read_it_back(na
         ("torch_fn", "relu", "metadata/torch-fn"),
         ("source_fn_stack", "relu", "metadata/unloadable"),
         ("custom", "{", "metadata/unloadable"),
+        ("from_node", "[{", "metadata/unloadable"),
     ],
 )
 def test_malformed_text(key, text, rule, edit, expect):

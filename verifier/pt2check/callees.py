@@ -73,8 +73,9 @@ def resolve(target: str, writer: Release | None, declared: Mapping[str, OpSchema
 
 
 def named_arguments(node: Node, schema: OpSchema) -> list[tuple[str, Argument]]:
-    """A call's arguments by the names of their parameters. One with no name goes by its position."""
-    names = [parameter.name for parameter in schema.parameters if not parameter.keyword_only]
+    """A call's arguments by the names of their parameters. `torch.export.save` gives an Edge operator's none."""
+    unnamed = node.target.startswith(UNLOADABLE_EDGE_PREFIX)
+    names = [parameter.name for parameter in schema.parameters if not parameter.keyword_only] if unnamed else []
     return [
         (slot.name or (names[i] if i < len(names) else f"#{i}"), argument)
         for i, (slot, argument) in enumerate(zip(node.slots, node.arguments, strict=True))

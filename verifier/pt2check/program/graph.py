@@ -91,7 +91,7 @@ UNREADABLE = literal("unknown", None)
 
 
 class Metadata(Struct, gc=False):
-    """A node's metadata. The two long texts stay encoded, since a clean check never needs them."""
+    """A node's metadata. The two long texts stay encoded, as part of the JSON, until they are needed."""
 
     nn_module_stack: str | None = None
     torch_fn: str | None = None

@@ -9,7 +9,7 @@ import math
 import types
 from collections.abc import Collection, Mapping
 from functools import cache
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 import msgspec
 from msgspec import Raw, Struct
@@ -163,7 +163,8 @@ def _is_struct(kind: Any) -> bool:
 
 
 def _first_choice(type: Any) -> Any:
-    return get_args(type)[0] if get_origin(type) in (Union, types.UnionType) else type
+    """The first type of a union, without its constraints."""
+    return _first_choice(get_args(type)[0]) if get_origin(type) in (Union, types.UnionType, Annotated) else type
 
 
 def _empty(type: Any) -> Any:

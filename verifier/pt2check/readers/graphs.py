@@ -36,6 +36,9 @@ class GraphReader:
         graph.values |= self._records.table("float", source.sym_float_values, (*path, "sym_float_values"))
         graph.values |= self._records.table("bool", source.sym_bool_values, (*path, "sym_bool_values"))
         graph.values |= {name: Opaque(value.class_fqn) for name, value in source.custom_obj_values.items()}
+        if source.is_single_tensor_return and (parent is None or len(source.outputs) != 1):
+            problem = "is true, which only a nested graph with one output may have"
+            self._decoder.lose("malformed", (*path, "is_single_tensor_return"), problem)
         if self._decoder.is_damaged(path):
             self._allow_for_damage(graph, path)
         return graph

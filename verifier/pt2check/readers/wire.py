@@ -1,8 +1,8 @@
 """The JSON of every schema that we read, as one set of structs. A union stays raw until it is needed."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 
 from pt2check.program.graph import Metadata
 
@@ -20,6 +20,8 @@ MEMORY_FORMATS = dict(enumerate(("contiguous_format", "channels_last", "channels
 BY_KEYWORD = {1: False, 2: True}
 
 Float = float | Literal["Infinity", "-Infinity", "NaN"]
+Word = Annotated[str, Meta(min_length=1)]
+Hint = Annotated[dict[Literal["as_int", "as_bool", "as_float"], int | bool | Float], Meta(min_length=1, max_length=1)]
 
 
 class Wire(Struct, forbid_unknown_fields=True, gc=False):
@@ -42,7 +44,7 @@ class CustomObject(Wire):
 
 
 class Device(Wire):
-    type: str
+    type: Word
     index: int | None = None
 
     def __str__(self) -> str:
@@ -56,7 +58,7 @@ class Complex(Wire):
 
 class Expression(Wire):
     expr_str: str
-    hint: dict[Literal["as_int", "as_bool", "as_float"], int | bool | Float] | None = None
+    hint: Hint | None = None
 
 
 class TensorMeta(Wire):
@@ -76,7 +78,7 @@ class NamedArgument(Wire):
 
 
 class Node(Wire):
-    target: str
+    target: Word
     inputs: list[NamedArgument]
     outputs: list[Raw]
     metadata: Metadata

@@ -8,6 +8,7 @@ Calls of one form share these properties, so one of them is checked for all.
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 from pt2check.callees import Callee, named_arguments
 from pt2check.catalog.schema import OpSchema, Type
@@ -130,11 +131,15 @@ def _argument_problems(node: Node, schema: OpSchema) -> Iterator[str]:
         yield f"is given {listing(repeated)} more than once"
     if missing := [name for name, parameter in parameters.items() if name not in names and not parameter.has_default]:
         yield f"is not given {listing(missing)}"
-    for slot, (name, argument) in zip(node.slots, given, strict=True):
+    # torch passes the positional ones in the schema's order, so a gap among them shifts the rest.
+    positional = {name for slot, (name, _) in zip(node.slots, given, strict=True) if slot.by_keyword is False}
+    leading = takewhile(lambda p: p.name in positional and not p.keyword_only, schema.parameters)
+    shifted = positional & parameters.keys() - {parameter.name for parameter in leading}
+    if shifted and not missing:
+        yield f"must be given {listing(sorted(shifted))} by keyword"
+    for name, argument in given:
         if name in parameters and not _fits(argument, parameters[name].type):
             yield f"takes `{parameters[name].type.text}` for `{name}`, not {quote(argument.type)}"
-        elif name in parameters and parameters[name].keyword_only and slot.by_keyword is False:
-            yield f"takes `{name}` only by keyword"
 
 
 def _fits(argument: Argument, type: Type) -> bool:

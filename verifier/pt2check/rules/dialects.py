@@ -98,7 +98,11 @@ def _way_out(callee: Callee, context: Context) -> str:
     inlined = callee.name.startswith("higher_order.wrap_with_")
     if inlined or (callee.op and callee.op.decomposes(context.usage.writer)):
         return "`run_decompositions()` removes it: call that on the program before saving it"
-    fact = "it has no decomposition" if callee.op or not callee.is_operator else "we know of no decomposition for it"
+    fact = (
+        "it has no decomposition in the default table"
+        if callee.op or not callee.is_operator
+        else "we know of no decomposition for it"
+    )
     return f"{fact}: compute that part another way or outside the model, or add it to your dialect's `also_allow`"
 
 

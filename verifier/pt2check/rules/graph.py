@@ -4,6 +4,8 @@
 - A nested graph reads only its own inputs and results.
 """
 
+from collections import Counter
+
 from pt2check.context import Context
 from pt2check.findings import Finding, Flaw, quote
 from pt2check.program.graph import Graph, Node, leaves
@@ -92,6 +94,11 @@ def duplicate_definition(program: Program, context: Context) -> Findings:
             first = "a node" if graph.bindings.producers[name] else "an input"
             message = f"{quote(name)} is defined again, though {first} of {_title(graph)} already has that name"
             yield Finding(message=message, help="give one of them another name", at=node, graph=graph, value=name)
+    # A constant input has its name only in the signature.
+    constants = Counter(spec.target for spec in program.input_specs if spec.kind == "constant_input" and spec.target)
+    for name in (name for name, times in constants.items() if times > 1 or name in program.graph.bindings.producers):
+        message = f"the constant input {quote(name)} has the name of another value of the graph"
+        yield Finding(message=message, help="give one of them another name", graph=program.graph, value=name)
 
 
 def _title(graph: Graph) -> str:

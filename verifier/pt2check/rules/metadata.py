@@ -8,6 +8,9 @@ import json
 from collections.abc import Iterator
 from operator import attrgetter
 
+from msgspec import DecodeError, Raw
+from msgspec.json import Decoder
+
 from pt2check.context import Context
 from pt2check.findings import Finding, Flaw, counted, quote
 from pt2check.program.graph import Node
@@ -18,6 +21,8 @@ from pt2check.rule import Findings, at_holders, reported_rule, rule
 from pt2check.rules.advice import FROM_A_PASS
 
 _PROPAGATE = 'set `node.meta["val"]` in the pass that adds the node, or run `FakeTensorProp` after it'
+_decode_text = Decoder(str | None).decode
+_decode_list = Decoder(list[Raw] | None).decode
 
 reported_rule(
     Flaw.INVALID_VALUE.value,
@@ -118,13 +123,13 @@ def malformed_torch_fn(program: Program, context: Context) -> Findings:
 
 @rule("metadata/unloadable")
 def unloadable(program: Program, context: Context) -> Findings:
-    """A node's `source_fn_stack` or `custom` is not in the form that torch parses on load.
+    """A node's `source_fn_stack`, `custom` or `from_node` is not in the form that torch parses on load.
 
     Why it matters:
         torch refuses the file.
 
     How to fix:
-        Correct or remove the entry in the pass that sets it. `custom` must be JSON.
+        Correct or remove the entry in the pass that sets it. `custom` must be JSON, and `from_node` a JSON list.
     """
     stacks = {t for t in _distinct(program, "source_fn_stack") if any(entry.count(",") != 1 for entry in t.split(";"))}
     for _, nodes in _holding(program, "source_fn_stack", stacks):
@@ -132,6 +137,8 @@ def unloadable(program: Program, context: Context) -> Findings:
         yield Finding(message=message, help="remove the commas and semicolons from its names", at=nodes)
     for _, nodes in _holding(program, "custom", {text for text in _distinct(program, "custom") if not _is_json(text)}):
         yield Finding(message="a node's `custom` metadata is not JSON", help=FROM_A_PASS, at=nodes)
+    if nodes := [node for node in program.nodes() if not _is_json_list(node.metadata.from_node)]:
+        yield Finding(message="a node's `from_node` metadata is not a JSON list", help=FROM_A_PASS, at=nodes)
 
 
 @rule("metadata/required")
@@ -173,5 +180,14 @@ def _is_json(text: str) -> bool:
     try:
         json.loads(text)
     except ValueError:
+        return False
+    return True
+
+
+def _is_json_list(encoded: Raw) -> bool:
+    """`from_node` is a large part of a decomposed program's JSON, so its items are only scanned."""
+    try:
+        _decode_list((len(encoded) and _decode_text(encoded)) or "null")
+    except DecodeError:
         return False
     return True
