@@ -29,7 +29,13 @@ def skipped(report) -> list[str]:
 
 
 def diagnostics(report) -> str:
-    """The violations as the text format shows them, without the closing summary."""
+    """The violations as the text format shows them, without the closing summary.
+
+    Source lines are numbered in their order, so that editing a test file changes no snapshot.
+    """
+    report, numbers = report.model_copy(deep=True), {}
+    for source in (at.source for violation in report.violations for at in violation.locations if at.source):
+        source.line = numbers.setdefault(source.line, len(numbers) + 1)
     return render([report], "text", root=TOP).rpartition("\n\n")[0]
 
 

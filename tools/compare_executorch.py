@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 from executorch import exir
+from executorch.exir.serde.export_serialize import SerializeError
 from executorch.exir.verification.verifier import EXIRATenDialectVerifier, EXIREdgeDialectVerifier
 from torch.export import ExportedProgram
 
@@ -74,8 +75,10 @@ def _edge_cases(name: str, program: ExportedProgram) -> Iterator[Case]:
         yield f"{label}, in memory", pt2check.verify(lowered, dialect="EDGE"), refusal
         if not skip_dim_order:
             file = io.BytesIO()
-            exir.save(lowered, file)
-            yield f"{label}, saved", pt2check.verify(file, dialect="EDGE"), refusal
+            # ExecuTorch cannot write a complex number.
+            with suppress(SerializeError):
+                exir.save(lowered, file)
+                yield f"{label}, saved", pt2check.verify(file, dialect="EDGE"), refusal
 
 
 def _explanation(name: str, ours: pt2check.Report, theirs: str | None) -> str | None:

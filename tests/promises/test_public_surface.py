@@ -12,7 +12,8 @@ from pt2check.policy import default_policy
 from pt2check.reference import dialect_infos, rule_infos
 from pt2check_app.cli.main import main
 from pt2check_schemas.policy import DialectDocument, PolicyDocument
-from tests.checking import DATA, found, other_release
+from tests.checking import DATA, found
+from tests.models import saved
 from tests.servers import running_server
 from tools.write_rule_reference import PAGE, page
 
@@ -66,7 +67,7 @@ def test_schemas_of_the_report_and_of_policy_files(snapshot):
 
 
 def test_a_policy_of_the_first_release_means_the_same():
-    report = pt2check.verify(other_release("torch-2.16/mlp"), policy=DATA / "policies-0.1.0" / "policy.toml")
+    report = pt2check.verify(saved("preserved"), policy=DATA / "policies-0.1.0" / "policy.toml")
     assert (report.checked.policy, report.checked.target) == ("release", "torch 2.13, cpu")
     assert (found(report), [entry.reason for entry in report.suppressed]) == (
         ["shapes/not-dynamic"],

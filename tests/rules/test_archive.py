@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 import torch
-import torch.utils.serialization
+from torch.utils.serialization import config
 
 from pt2check import verify
 from tests.checking import DATA, found, other_release, skipped, torch_runs
@@ -115,9 +115,9 @@ def test_flat_version_member_must_agree():
     assert (found(verify(archive.bytes())), torch_runs(archive.bytes())) == (["archive/layout"], False)
 
 
-def test_a_file_saved_with_checksums_turned_off(monkeypatch):
-    monkeypatch.setattr(torch.utils.serialization.config.save, "compute_crc32", False)
-    assert verify(save(exported("mlp")), deep=True).verdict == "passed"
+def test_a_file_saved_with_checksums_turned_off():
+    with config.patch("save.compute_crc32", False):
+        assert verify(save(exported("mlp")), deep=True).verdict == "passed"
 
 
 def understated_count(data):

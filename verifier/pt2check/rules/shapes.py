@@ -11,7 +11,7 @@ from pt2check.findings import Finding, quote
 from pt2check.program.grammar import UnparsableError
 from pt2check.program.model import Fact, Program
 from pt2check.program.symbolic import evaluate, is_data_dependent
-from pt2check.program.values import Symbolic, value_at
+from pt2check.program.values import UNKNOWN, Symbolic, value_at
 from pt2check.rule import Findings, at_holders, rule
 from pt2check.rules.advice import FROM_A_PASS
 from pt2check.summary.interface import UNENFORCED_MIN, Interface, Port, enforced
@@ -54,7 +54,9 @@ def unbound_symbol(program: Program, context: Context) -> Findings:
     bound = {
         s for formula, records in program.formulas.items() if not inputs.isdisjoint(records) for s in formula.symbols
     }
-    if any(formula.expr is None for formula in program.formulas) or not all(graph.whole for graph in program.graphs):
+    # What could not be read may be what binds a symbol.
+    unread = UNKNOWN in inputs or any(formula.expr is None for formula in program.formulas)
+    if unread or not all(graph.whole for graph in program.graphs):
         return
     for formula, records in program.formulas.items():
         for symbol in sorted(formula.symbols - bound):
