@@ -57,7 +57,8 @@ def chaos(folder: Path, versions: int) -> bool:
 
 def acknowledge(http: httpx.Client, model: str, version: int) -> float:
     """Milliseconds until a delivery like MLflow's is answered."""
-    event = {"entity": "model_version_alias", "action": "created", "data": {"name": model, "version": str(version)}}
+    data = {"name": model, "version": str(version), "alias": "staging"}
+    event = {"entity": "model_version_alias", "action": "created", "data": data}
     body, delivery, now = json.dumps(event), str(uuid.uuid4()), datetime.now(UTC)
     values = delivery, str(int(now.timestamp())), Webhook(SECRET.encode()).sign(delivery, now, body)
     started = time.perf_counter()
@@ -98,7 +99,7 @@ def speed_of(mlflow: Mlflow, folder: Path, name: str, workers: int, versions: in
         start_workers(stack, folder, registry)
         registered = jobs_a_second(server, "speed", 2 * versions)
 
-        times = [acknowledge(http, "speed", 1 + number % versions) for number in range(1100)][100:]
+        times = [acknowledge(http, "speed", 1 + number % versions) for number in range(1050)][50:]
         assert server.metric('pt2check_jobs{state="queued"}'), "the workers were not busy throughout"
     median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[98]
     print(

@@ -1,6 +1,8 @@
 """Stored reports. One with a record key is also a record: proof of what some bytes got on some terms."""
 
+import threading
 import zlib
+from contextlib import nullcontext
 
 from sqlalchemy import ColumnElement, or_, select, true
 
@@ -30,9 +32,11 @@ def report_row(report: Report, owner: str | None, record_key: str | None = None)
 class Reports:
     def __init__(self, database: Database) -> None:
         self._transaction = database.transaction
+        # SQLite has one writer, and the others sleep and poll. A lock hands over at once.
+        self._turn = threading.Lock() if database.engine.name == "sqlite" else nullcontext()
 
     def add(self, row: ReportRow) -> str:
-        with self._transaction() as session:
+        with self._turn, self._transaction() as session:
             session.add(row)
         return row.id
 

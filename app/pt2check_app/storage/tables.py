@@ -32,7 +32,7 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class Base(DeclarativeBase):
-    type_annotation_map = {str: Text, datetime: UtcTime}  # noqa: RUF012
+    type_annotation_map = {str: Text, datetime: UtcTime}
 
 
 class ReportRow(Base):

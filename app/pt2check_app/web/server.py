@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import socket
+import sys
 from contextlib import ExitStack, closing
 
 import uvicorn
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 
 
 def run_server(settings: Settings, host: str, port: int, *, run_jobs: bool) -> None:
+    # The event loop gives up the GIL at each system call, and by default waits 5 ms for a busy thread to return it.
+    sys.setswitchinterval(0.0005)
     tokens = Tokens(settings)
     listener = _listen(host, port, loopback_only=not (tokens.required or settings.allow_open))
     url = _url(listener)

@@ -1,11 +1,14 @@
 """Taking in a request's body: a limited number at once, never in memory, and never for a client that has stalled."""
 
 import asyncio
+import ctypes
 import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
@@ -22,10 +25,22 @@ PROGRESS = 64 * 1024
 DELIVERY_BYTES = 4 * MIB
 
 
+# Only glibc keeps the freed buffers of large uploads from the system, and only glibc has this call.
+_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", None)
+
+
+def _clean_up(folder: Path, *, large: bool) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if large and _trim_heap:
+        _trim_heap(0)
+
+
 class Uploads:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._in_flight = 0
+        # Two keep up with the event loop. A thread for each upload would crowd it off the CPU.
+        self._writers = CapacityLimiter(2)
 
     @asynccontextmanager
     async def receive(
@@ -47,7 +62,7 @@ class Uploads:
                 yield Check(terms, file, files.get("baseline"), thin)
             finally:
                 # Deleting gigabytes takes long enough to stall every other request.
-                await run_in_threadpool(shutil.rmtree, folder, ignore_errors=True)
+                await run_in_threadpool(_clean_up, folder, large=not 0 < declared < BATCH)
 
     async def delivery(self, request: Request) -> bytes:
         """A webhook's body. It takes no slot, since MLflow drops an event that is refused for a few seconds."""
@@ -77,7 +92,9 @@ class Uploads:
             async for batch in self._batches(request):
                 if writing:
                     await writing
-                writing = asyncio.ensure_future(run_in_threadpool(body.write, batch))
+                # A small upload need not queue behind the batches of large ones.
+                limiter = self._writers if sum(map(len, batch)) >= BATCH else None
+                writing = asyncio.ensure_future(to_thread.run_sync(body.write, batch, limiter=limiter))
         finally:
             if writing:
                 await writing

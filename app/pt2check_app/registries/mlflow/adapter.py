@@ -48,7 +48,7 @@ class MlflowRegistry:
             return "this kind of event calls for no check"
         if data.name is None or data.version is None:
             raise UsageError("the event names no model version")
-        ours = trigger == "alias" and data.alias == self._settings.mlflow_passed_alias
+        ours = data.alias and data.alias == self._settings.mlflow_passed_alias
         if ours and data.version in self._passed_versions(self.name, data.name):
             return "the version has passed, and this is the alias that says so"
         return Event(delivery_id, trigger, data.name, data.version)
