@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from pt2check.archive.thin import ThinUpload
 from pt2check.engine import check, unfinished
+from pt2check.limits import Limits
 from pt2check.plan import Plan, make_plan
 from pt2check.policy import Policy
-
-from pt2check.archive.thin import ThinUpload
-from pt2check.limits import Limits
 from pt2check.version import __version__
 from pt2check_app.files import StoredFile
 from pt2check_schemas.options import Options

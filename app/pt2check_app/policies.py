@@ -3,9 +3,8 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pt2check.policy import Policy, default_policy, load_policy
-
 from pt2check.errors import UsageError
+from pt2check.policy import Policy, default_policy, load_policy
 from pt2check_app.settings import Settings
 from pt2check_schemas.listings import PolicyInfo
 
