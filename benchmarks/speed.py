@@ -84,10 +84,11 @@ def print_ratios(times: dict[tuple[str | None, str | None], float], folder: Path
     for file in MODELS:
         time = {what: seconds for (name, what), seconds in times.items() if name == file}
         path = made(file, folder)
+        memory = f"{peak_megabytes(ours(path)):.0f} MB against {peak_megabytes(peer(path)):.0f} MB"
+        static, deep = time["peer"] / time["static"], time["peer"] / time["deep"]
         click.echo(
-            f"{file}: static {time['peer'] / time['static']:.0f}x the peer and {time['static'] / time['floor']:.1f}x"
-            f" the floor; deep {time['peer'] / time['deep']:.1f}x; process {time['peer process'] / time['process']:.1f}x,"
-            f" {peak_megabytes(ours(path)):.0f} MB against {peak_megabytes(peer(path)):.0f} MB"
+            f"{file}: static {static:.0f}x the peer and {time['static'] / time['floor']:.1f}x the floor;"
+            f" deep {deep:.1f}x; process {time['peer process'] / time['process']:.1f}x, {memory}"
         )
     for small, large in (
         ("chain-10000", "chain-100000"),

@@ -70,7 +70,8 @@ class TrainingStep(nn.Module):
 
 def export_training_step(model: nn.Module, batch: tuple[Tensor, ...], settings: Settings) -> ExportedProgram:
     """Decomposing turns each write above into a pure computation and a mutated output."""
-    return export(TrainingStep(model, batch, settings), batch).run_decompositions({})
+    program: ExportedProgram = export(TrainingStep(model, batch, settings), batch).run_decompositions({})
+    return program
 
 
 if __name__ == "__main__":

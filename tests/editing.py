@@ -77,6 +77,17 @@ def zipped(members, compression: int = zipfile.ZIP_STORED) -> bytes:
     return buffer.getvalue()
 
 
+def places(document: dict | list) -> Iterator[tuple]:
+    """Each container in a JSON document with each of its keys."""
+    pending = [document]
+    while pending:
+        container = pending.pop()
+        for key in list(container) if isinstance(container, dict) else range(len(container)):
+            yield container, key
+            if isinstance(container[key], dict | list):
+                pending.append(container[key])
+
+
 def tensor(name: str) -> dict:
     return {"as_tensor": {"name": name}}
 

@@ -94,6 +94,7 @@ EXPORTS: dict[str, Callable[[], ExportedProgram]] = {
     "cond": lambda: export(Cond(), (torch.ones(3, 4), torch.ones(3, 4))).run_decompositions({}),
     "counter": lambda: export(Counter(), (torch.ones(2, 4),)),
     "aten_counter": lambda: exported("counter").run_decompositions({}),
+    "add": lambda: export(function(lambda x, y: x + y), (torch.ones(2), torch.ones(2))),
     "matmul": lambda: export(Matmul(), (torch.ones(3, 5), torch.ones(5, 4))),
     "keywords": _keywords,
     "dynamic": lambda: export(Mlp(), (torch.ones(5, 4),), dynamic_shapes=({0: Dim("batch", max=64)},)),

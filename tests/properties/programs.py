@@ -6,6 +6,8 @@ import torch
 from torch import nn
 from torch.export import Dim, export
 
+from tests.editing import places
+
 WIDTH = 4
 STEPS = [
     lambda m, x: m.linear(x),
@@ -61,21 +63,11 @@ def random_program(seed: int):
     return program if table == "as exported" else program.run_decompositions(table)
 
 
-def _places(document):
-    pending = [document]
-    while pending:
-        container = pending.pop()
-        for key in list(container) if isinstance(container, dict) else range(len(container)):
-            yield container, key
-            if isinstance(container[key], dict | list):
-                pending.append(container[key])
-
-
 def mutate(archive, generator: random.Random) -> None:
     """One edit of the kind that a faulty pass makes: the JSON keeps its shape, and says something else."""
     graph = generator.choice(list(archive.graphs()))
     parts = [archive.signature, archive.signature, graph["inputs"], graph["outputs"], graph["nodes"], archive.weights]
-    container, key = generator.choice([*_places(generator.choice([part for part in parts if part]))])
+    container, key = generator.choice([*places(generator.choice([part for part in parts if part]))])
     value = container[key]
     if isinstance(container, list):
         other = generator.randrange(len(container))

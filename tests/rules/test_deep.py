@@ -99,6 +99,15 @@ def test_an_old_writer_may_record_a_region_without_its_autocast():
     assert found(verify(archive.bytes(), deep=True)) == []
 
 
+def test_an_old_writer_records_the_state_of_an_lstm_with_an_extra_dimension():
+    archive = EditableArchive(save(export(torch.nn.LSTM(3, 4).eval(), (torch.ones(5, 2, 3),))))
+    state = archive.node("lstm")["outputs"][1]["as_tensor"]["name"]
+    archive.record(state).update(sizes=sizes(1, 1, 2, 4), strides=sizes(8, 8, 4, 1))
+    assert found(verify(archive.bytes(), deep=True)) == ["shapes/wrong-record"]
+    archive.program["torch_version"] = "2.6.0"
+    assert found(verify(archive.bytes(), deep=True)) == []
+
+
 def test_export_under_an_outer_autocast_is_a_warning(expect):
     with torch.autocast("cpu", torch.bfloat16):
         program = export(Mlp(), (torch.ones(2, 4),))

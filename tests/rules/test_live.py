@@ -170,7 +170,7 @@ def test_the_faults_reach_each_raise_that_a_program_can(programs):
     assert [found.lineno for found in raises if reached.isdisjoint(range(found.lineno, found.end_lineno + 1))] == []
 
 
-@pytest.mark.parametrize("name", ["matmul", "cond", "mlp", "aten_counter", "keywords", "guarded", "preserved"])
+@pytest.mark.parametrize("name", ["add", "cond", "mlp", "aten_counter", "keywords", "guarded", "preserved"])
 def test_sound_programs_pass(name):
     program = exported(name)
     program.validate()

@@ -23,7 +23,7 @@ from pt2check.program.treespec import TreeError, parse_tree
 from pt2check.render import render
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Verdict
-from tests.editing import SAMPLES, EditableArchive, as_torch_saves
+from tests.editing import SAMPLES, EditableArchive, as_torch_saves, places
 
 T = TypeVar("T")
 
@@ -160,12 +160,12 @@ def structure(data: bytes) -> Verdict:
     generator = random.Random(data)
     original = _seed(generator.choice(_seed_names()))
     edited = EditableArchive(original)
-    places = list(_places([content for content in edited.members.values() if isinstance(content, dict)]))
-    keys = list({key: None for _, key in places if isinstance(key, str)})
+    spots = list(places([content for content in edited.members.values() if isinstance(content, dict)]))
+    keys = list({key: None for _, key in spots if isinstance(key, str)})
     for _ in range(generator.randint(1, 4)):
         # Choosing a key first gives a rare field the same chance as a common one.
         wanted = generator.choice([*keys, *[0, 1] * 8])
-        (container, key), (source, other) = generator.choices([p for p in places if p[1] == wanted] or places, k=2)
+        (container, key), (source, other) = generator.choices([p for p in spots if p[1] == wanted] or spots, k=2)
         try:
             match generator.randrange(3):
                 case 0:
@@ -177,15 +177,6 @@ def structure(data: bytes) -> Verdict:
         except LookupError:
             continue
     return _verify(edited.bytes(), baseline=original)
-
-
-def _places(roots: list[Any]) -> Iterator[tuple[Any, Any]]:
-    while roots:
-        container = roots.pop()
-        for key in list(container) if isinstance(container, dict) else range(len(container)):
-            yield container, key
-            if isinstance(container[key], dict | list):
-                roots.append(container[key])
 
 
 def seeds_for(target: str) -> list[bytes]:

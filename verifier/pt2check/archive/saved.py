@@ -111,7 +111,7 @@ def describe(fqn: str, value: Any, saved: Saved, blob: Blob) -> Stored:
     match value:
         case Call(Global("torch._utils._rebuild_meta_tensor_no_storage")):
             stored.dataless = True
-        case Call(Global("torch._tensor._rebuild_from_type_v2"), (_, Global(name), *_)) if name.endswith(".FakeTensor"):
+        case Call(Global("torch._export.serde.serialize._reconstruct_fake_tensor")):
             stored.is_parameter, stored.dataless = None, True
         case Call(
             Global("torch._utils._rebuild_tensor_v2" | "torch._utils._rebuild_tensor_v3"),

@@ -50,13 +50,14 @@ class CallChecker:
         self._faker = faker
         self._functions: dict[Callee, Callable[..., Any] | None] = {}
         self._derived: dict[Hashable, Any] = {}
-        # Before 2.8, torch may record a region's results as if there were no autocast.
-        self._records_ignore_autocast = (context.usage.writer or (0, 0)) < (2, 8)
+        # Before 2.8, torch may record a region's results as if there were no autocast, and an LSTM's state with a
+        # dimension too many. Such programs run.
+        self._old_writer = (context.usage.writer or (0, 0)) < (2, 8)
         self._same_release = context.usage.writer == parse_release(fakes.installed_release())
 
     def check(self, node: Node, point: Point, ambient: Ambient, corrections: Corrections | None = None) -> Outcome:
         outcome = self._check(node, point, ambient, corrections)
-        if outcome.failed and ambient.autocast and self._records_ignore_autocast:
+        if outcome.failed and ambient.autocast and self._old_writer:
             plain = self._check(node, point, replace(ambient, autocast=()), corrections)
             return outcome if plain.failed else plain
         return outcome
@@ -85,7 +86,8 @@ class CallChecker:
 
     def _function(self, callee: Callee) -> Callable[..., Any]:
         if callee not in self._functions:
-            self._functions[callee] = None if host_access(callee) else fakes.function_for(callee)
+            excluded = host_access(callee) or (self._old_writer and callee.name.startswith("aten.lstm."))
+            self._functions[callee] = None if excluded else fakes.function_for(callee)
         if function := self._functions[callee]:
             return function
         is_library = callee.kind == "custom" or (callee.op and callee.op.provider)

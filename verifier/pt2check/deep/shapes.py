@@ -29,7 +29,7 @@ _WHY: dict[Reason, str] = {
     "custom": "we never call an operator from outside torch",
     "subclass": "they take a tensor subclass",
     "mode": "they run inside a function transform, such as `vmap`, or under a switch",
-    "unsupported": "the installed torch cannot derive them with fake tensors",
+    "unsupported": "fake tensors cannot derive them, or not as the file's release did",
     "broken": "they, or their inputs, have other faults",
 }
 # Helpers that switch torch into a mode, such as `vmap`, in which an operator means something else.
