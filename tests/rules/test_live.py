@@ -19,7 +19,7 @@ from torch.export.graph_signature import (
 
 import pt2check
 from pt2check import verify
-from tests.checking import diagnostics, found
+from tests.checking import diagnostics, found, skipped
 from tests.models import exported, function
 
 
@@ -183,6 +183,17 @@ def test_a_pass_that_rewires_a_node(expect):
     report = expect(program, "shapes/invalid-call", deep=True)
     with pytest.raises(pt2check.VerificationError, match=r"error\[shapes/invalid-call\]"):
         report.raise_for_errors()
+
+
+def test_a_tensor_that_a_branch_fetches_is_allowed_and_its_reader_is_skipped():
+    program = exported("cond")
+    branch = program.graph_module.true_graph_0
+    branch.register_buffer("extra", torch.ones(3, 4))
+    with branch.graph.inserting_before(node(program, "sin")):
+        node(program, "sin").update_arg(0, branch.graph.get_attr("extra"))
+    program.validate()
+    report = verify(program)
+    assert (found(report), skipped(report)) == ([], ["live-argument"])
 
 
 def test_getitem_past_the_results():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pt2check.engine import check, unfinished
 from pt2check.errors import UsageError
-from pt2check.limits import Limits, variable
+from pt2check.limits import LimitError, Limits
 from pt2check.plan import Plan, make_plan
 from pt2check.policy import default_policy
 from pt2check.text import clip
@@ -45,11 +45,11 @@ def check_here(files: Sequence[Path], plan: Plan, baseline: Path | None) -> list
             try:
                 reports.append(future.result())
             except TimeoutError:
-                why = f"the check took more than {limits.seconds} seconds ({variable('seconds')})"
-                reports.append(unfinished(plan, name=str(file), size=None, code="timeout", why=why))
+                why = str(LimitError(limits, "seconds", "the check's time"))
+                reports.append(unfinished(plan, name=str(file), size=None, code="time-limit", why=why))
             except ProcessExpired as error:
                 why = f"the process that checked it died, with the status {error.exitcode}"
-                reports.append(unfinished(plan, name=str(file), size=None, code="crash", why=why))
+                reports.append(unfinished(plan, name=str(file), size=None, code="worker-died", why=why))
     return reports
 
 

@@ -12,7 +12,7 @@ from torch.utils import _pytree as pytree
 
 from pt2check.archive.pickles import Machine
 from pt2check.archive.saved import entries, everything_in
-from pt2check.findings import Finding, Flaw, Gap, Log, quote
+from pt2check.findings import Finding, Flaw, Gap, Log, listing, quote
 from pt2check.limits import Limits
 from pt2check.program.graph import UNREADABLE, Argument, Kind, reference
 from pt2check.program.model import Bounds, CallSignature, Fact, Import, InputKind, ModuleCall, Program, Samples, Spec
@@ -38,6 +38,9 @@ def read_live(exported: ExportedProgram, limits: Limits, log: Log) -> Program:
     records = LiveRecords(limits)
     graphs = LiveGraphs(program, records, limits, log)
     graphs.read(exported.graph_module)
+    if unchecked := [form.nodes[0].name for form in program.forms if not form.whole]:
+        why = "they take an object, or an attribute of the graph, that a file would not hold"
+        log.gaps.append(Gap("live-argument", f"the arguments of {listing(unchecked)}", why))
     signature = exported.graph_signature
     program.facts = Fact.GRAPH | Fact.SIGNATURE | Fact.MODULE_CALLS | Fact.STORED
     program.dialects = [verifier.dialect for verifier in exported.verifiers]
