@@ -1,6 +1,21 @@
-"""`python -m pt2check_app` is the `pt2check` command."""
+"""The `pt2check` command, also as `python -m pt2check_app`."""
 
-from pt2check_app.cli.main import main
+import gc
+import os
+
+
+def run() -> None:
+    """A check is so short that what Python does around it counts."""
+    # Otherwise pydantic reads the entry points of every installed package, in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # What the imports create lives to the end, so collections during them, and the one at exit, would free nothing.
+    gc.disable()
+    from pt2check_app.cli.main import main
+
+    gc.freeze()
+    gc.enable()
+    main()
+
 
 if __name__ == "__main__":
-    main()
+    run()
