@@ -117,10 +117,6 @@ def parts(expr: Expr) -> Iterator[Expr]:
             pending.extend(part.operands)
 
 
-def symbols_of(expr: Expr) -> frozenset[str]:
-    return frozenset(part for part in parts(expr) if isinstance(part, str))
-
-
 def is_data_dependent(symbol: str) -> bool:
     """torch names a size that comes from an input's shape `s<n>`, and one that comes from data `u<n>` or `zuf<n>`."""
     return symbol.startswith(("u", "zuf"))

@@ -10,7 +10,7 @@ from pt2check.program.grammar import UnparsableError, UnsafeError
 from pt2check.program.graph import Argument
 from pt2check.program.guards import GuardGrammar, Step
 from pt2check.program.model import Bounds, Program, Spec
-from pt2check.program.symbolic import Expr, Number, Point, evaluate, is_data_dependent, symbols_of
+from pt2check.program.symbolic import Expr, Number, Point, evaluate, is_data_dependent
 from pt2check.program.treespec import DICT, TUPLE, Tree
 from pt2check.program.values import Formula, Scalar, Symbolic, Tensor, Value
 
@@ -145,7 +145,7 @@ class Interface:
         for node in (node for form in self.program.forms if form.target.endswith(_ASSERT) for node in form.nodes):
             match graph.value_of(node.arguments[0]) if node.graph == 0 and node.arguments else None:
                 case Scalar(value=Symbolic(formula=formula)) if formula.expr is not None:
-                    if not any(map(is_data_dependent, symbols_of(formula.expr))):
+                    if not any(map(is_data_dependent, formula.symbols)):
                         conditions.append(Condition(str(formula), formula.expr))
         return conditions
 
