@@ -1,7 +1,7 @@
 """The operators, higher-order operators and Python helpers of each release."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 
 import msgspec
 
@@ -34,8 +34,6 @@ class _Targets(msgspec.Struct, frozen=True):
 class Op:
     """One overload, across releases. A `release` that lacks it stands for the nearest one, and None for the newest."""
 
-    __slots__ = ("_variants", "name", "provider", "releases")
-
     def __init__(self, name: str, entry: _Entry) -> None:
         self.name = name
         self.releases: frozenset[Release] = expand(entry.spans)
@@ -43,6 +41,7 @@ class Op:
         self.provider: str | None = entry.provider
         """The module whose import registers the operator where a bare `import torch` does not."""
         self._variants = entry.variants
+        self._by_release = {release: variant for variant in entry.variants for release in expand(variant.spans)}
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"
@@ -50,9 +49,9 @@ class Op:
     @property
     def provided_releases(self) -> frozenset[Release]:
         """The releases seen to have the operator once `provider` is imported. A library is measured on only one."""
-        return frozenset[Release]().union(*(expand(variant.spans) for variant in self._variants))
+        return frozenset(self._by_release)
 
-    @property
+    @cached_property
     def schemas(self) -> tuple[OpSchema, ...]:
         """Each distinct schema, oldest first."""
         return tuple(map(self._parse, dict.fromkeys(variant.signature for variant in self._variants)))
@@ -70,13 +69,13 @@ class Op:
         return self._variant(release).decomposes
 
     def _variant(self, release: Release | None) -> _Variant:
+        known = self._by_release
         if len(self._variants) == 1:
             return self._variants[0]
-        by_release = {known: variant for variant in self._variants for known in expand(variant.spans)}
         if release is None:
-            return by_release[max(by_release)]
+            return known[max(known)]
         major, minor = release
-        return by_release[min(by_release, key=lambda known: (abs((known[0] - major) * 1000 + known[1] - minor), known))]
+        return known.get(release) or known[min(known, key=lambda at: (abs((at[0] - major) * 1000 + at[1] - minor), at))]
 
     def _parse(self, signature: str) -> OpSchema:
         return parse_schema(self.name.removesuffix(".default").replace(".", "::", 1) + signature)

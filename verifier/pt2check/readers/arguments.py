@@ -1,15 +1,14 @@
 """Arguments, from their unions. Each distinct byte string is decoded once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import msgspec
 from msgspec import Raw
 
 from pt2check.limits import LimitError
 from pt2check.program.graph import NONE, UNREADABLE, Argument, Graph, Kind, dict_of, list_of, literal, reference
 from pt2check.readers import wire
-from pt2check.readers.decoding import Decoder, Json, Path
+from pt2check.readers.decoding import Decoder, Fields, Items, Json, Path
 
 _PLAIN: dict[str, tuple[Kind, Any]] = {
     "as_int": ("int", int | bool),
@@ -31,7 +30,6 @@ _ITEMS = {
 }
 _OTHERS = ("as_none", "as_scalar_type", "as_layout", "as_memory_format", "as_device", "as_complex", "as_custom_obj")
 _KEYS = frozenset({*_PLAIN, *_ITEMS, *_ITEMS.values(), *_OTHERS, "as_graph", "as_string_to_argument"})
-_decode_tensor = msgspec.json.Decoder(wire.TensorArgument).decode
 
 
 class ArgumentReader:
@@ -50,19 +48,18 @@ class ArgumentReader:
             "as_memory_format": ("memory_format", wire.MEMORY_FORMATS),
         }
 
-    def quickly(self, raw: bytes) -> Argument | None:
-        """A reference to a tensor, which nearly every new argument is. None for any other."""
-        try:
-            name = _decode_tensor(raw).as_tensor.name
-        except msgspec.DecodeError:
-            return None
-        argument = self.known[raw] = Argument("tensor", name, "tensor", (name,))
-        return argument
+    def expect_tensors(self, names: Iterable[str]) -> None:
+        """Nearly every argument names a tensor, and writing that as torch does is quicker than decoding it."""
+        self.known |= {
+            f'{{"as_tensor": {{"name": "{name}"}}}}'.encode(): Argument("tensor", name, "tensor", (name,))
+            # JSON escapes no character of an identifier.
+            for name in filter(str.isidentifier, names)
+        }
 
     def read(self, raw: Json, path: Path, subgraph: Callable[[Raw, Path], Graph] | None = None) -> Argument:
         """Only the arguments of a call, for which `subgraph` is given, can hold a graph."""
         text = bytes(raw)
-        if argument := self.known.get(text) or self.quickly(text):
+        if argument := self.known.get(text):
             return argument
         if len(path) > self._decoder.limits.json_depth:
             raise LimitError(self._decoder.limits, "json_depth", "the nesting of an argument")
@@ -74,7 +71,7 @@ class ArgumentReader:
         if key == "as_graph" and subgraph:
             return literal("graph", subgraph(value, (*path, key)))
         if key == "as_string_to_argument":
-            items = self._decoder.decode(value, dict[str, Raw], (*path, key))
+            items = self._decoder.decode(value, Fields, (*path, key))
             return dict_of({name: self.read(item, (*path, key, name), subgraph) for name, item in items.items()})
         argument = self._convert(key, value, (*path, key))
         if self._decoder.is_damaged(path):
@@ -109,7 +106,7 @@ class ArgumentReader:
             case _ if key in _SYMBOLIC:
                 return self._either(raw, ("as_name", _SYMBOLIC[key][1]), path, _SYMBOLIC[key][0])
             case _ if key in _ITEMS:
-                items = decode(raw, list[Raw], path)
+                items = decode(raw, Items, path)
                 return list_of([self._convert(_ITEMS[key], item, (*path, i)) for i, item in enumerate(items)])
             case _ if key in self._enums:
                 kind, names = self._enums[key]

@@ -7,9 +7,9 @@ and replaced by an empty value of its type.
 import json
 import math
 import types
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 from msgspec import Raw, Struct
@@ -20,6 +20,9 @@ from pt2check.limits import LimitError, Limits
 T = TypeVar("T")
 Path = tuple[str | int, ...]
 Json = bytes | Raw
+# Named once, since Python builds such a type anew wherever it is spelled out.
+Items = list[Raw]
+Fields = dict[str, Raw]
 
 
 class Problem(Struct, frozen=True):
@@ -60,23 +63,22 @@ class Decoder:
 
     def decode(self, raw: Json, type: type[T], path: Path) -> T:
         """An empty `raw` stands for a field whose absence has been recorded."""
-        if not len(raw):
-            return cast(T, _empty(type))
         try:
-            return cast(T, _decoder(cast(Any, type)).decode(raw))
+            value: T = _decoder(type)(raw) if raw else _empty(type)
         except msgspec.ValidationError as error:
-            return cast(T, self._salvage(raw, type, path, str(error)))
+            value = self._salvage(raw, type, path, str(error))
+        return value
 
     def variant(self, raw: Json, known: Collection[str], path: Path) -> tuple[str, Raw] | None:
         """The one key of a union, and its value."""
         before = len(self.problems)
-        union = self.decode(raw, dict[str, Raw], path)
+        union = self.decode(raw, Fields, path)
         if len(union) == 1:
             key, value = union.popitem()
             if key in known:
                 return key, value
             self.lose("unknown-variant", path, f"is of the unknown kind {quote(key)}")
-        elif len(raw) and len(self.problems) == before:
+        elif raw and len(self.problems) == before:
             self.lose("malformed", path, f"must have exactly one key, and has {listing(list(union)) or 'none'}")
         return None
 
@@ -97,20 +99,20 @@ class Decoder:
 
     def is_damaged(self, path: Path) -> bool:
         """Whether the value at a path, or any part of it, was replaced."""
-        return path in self._above_lost or self.is_lost(path)
+        return bool(self._lost) and (path in self._above_lost or self.is_lost(path))
 
     def _salvage(self, raw: Json, type: Any, path: Path, error: str) -> Any:
         kind = _first_choice(type)
         origin = get_origin(kind)
         try:
             if origin is list:
-                items = _decoder(list[Raw]).decode(raw)
+                items = _decoder(Items)(raw)
                 return [self.decode(item, get_args(kind)[0], (*path, i)) for i, item in enumerate(items)]
             if origin is dict and get_args(kind)[0] is str:
-                fields = _decoder(dict[str, Raw]).decode(raw)
+                fields = _decoder(Fields)(raw)
                 return {key: self.decode(item, get_args(kind)[1], (*path, key)) for key, item in fields.items()}
             if _is_struct(kind):
-                return self._salvage_struct(_decoder(dict[str, Raw]).decode(raw), kind, path)
+                return self._salvage_struct(_decoder(Fields)(raw), kind, path)
         except msgspec.ValidationError:
             pass
         self._check_depth(raw, path)
@@ -149,8 +151,8 @@ def _float_or_word(text: str) -> float | str:
 
 
 @cache
-def _decoder(type: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(type)
+def _decoder(type: Any) -> Callable[[Json], Any]:
+    return msgspec.json.Decoder(type).decode
 
 
 @cache

@@ -28,6 +28,7 @@ class GraphReader:
         graph = Graph(len(self._program.graphs), name, f"{parent.path}.{name}".removeprefix(".") if parent else "")
         self._program.graphs.append(graph)
         self.by_path[path] = graph
+        self._arguments.expect_tensors(source.tensor_values)
         graph.inputs = self._arguments.read_all(source.inputs, (*path, "inputs"))
         self._read_nodes(graph, source.nodes, (*path, "nodes"))
         graph.outputs = self._arguments.read_all(source.outputs, (*path, "outputs"))
@@ -52,7 +53,7 @@ class GraphReader:
             graph.values = dict.fromkeys(graph.bindings.producers, UNKNOWN) | graph.values
 
     def _read_nodes(self, graph: Graph, sources: list[wire.Node], path: Path) -> None:
-        known, quickly, read = self._arguments.known.get, self._arguments.quickly, self._arguments.read
+        known, read = self._arguments.known.get, self._arguments.read
         subgraph = partial(self._read_subgraph, graph)
         problems, forms, index = self._decoder.problems, self._forms, graph.index
         for position, source in enumerate(sources):
@@ -62,7 +63,8 @@ class GraphReader:
             reads: list[str] = []
             results: list[str] = []
             for given in source.inputs:
-                argument = known(bytes(given.arg)) or read(
+                # `b"" + raw` takes half as long as `bytes(raw)`.
+                argument = known(b"" + given.arg) or read(
                     given.arg, (*path, position, "inputs", len(arguments), "arg"), subgraph
                 )
                 arguments.append(argument)
@@ -70,7 +72,7 @@ class GraphReader:
                 key += (given.name, given.kind, argument.type)
             key.append(None)
             for raw in source.outputs:
-                output = quickly(bytes(raw)) or read(raw, (*path, position, "outputs", len(outputs)))
+                output = known(b"" + raw) or read(raw, (*path, position, "outputs", len(outputs)))
                 outputs.append(output)
                 results += output.names
                 key.append(output.type)

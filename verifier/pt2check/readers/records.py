@@ -40,7 +40,7 @@ class RecordReader:
 
     def table(self, kind: Table, raws: dict[str, Raw], path: Path) -> dict[str, Value]:
         known = self._records[kind]
-        return {name: known.get(bytes(raw)) or self.record(kind, raw, (*path, name)) for name, raw in raws.items()}
+        return {name: known.get(b"" + raw) or self.record(kind, raw, (*path, name)) for name, raw in raws.items()}
 
     def record(self, kind: Table, raw: Json, path: Path) -> Value:
         if record := self._records[kind].get(bytes(raw)):

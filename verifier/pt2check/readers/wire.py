@@ -32,12 +32,6 @@ class Named(Wire):
     name: str
 
 
-class TensorArgument(Wire):
-    """The commonest argument, which has a decoder of its own."""
-
-    as_tensor: Named
-
-
 class CustomObject(Wire):
     name: str
     class_fqn: str
