@@ -74,9 +74,9 @@ def resolve(target: str, writer: Release | None, declared: Mapping[str, OpSchema
 
 def named_arguments(node: Node, schema: OpSchema) -> list[tuple[str, Argument]]:
     """A call's arguments by the names of their parameters. `torch.export.save` gives an Edge operator's none."""
-    unnamed = node.target.startswith(UNLOADABLE_EDGE_PREFIX)
-    names = [parameter.name for parameter in schema.parameters if not parameter.keyword_only] if unnamed else []
-    return [
-        (slot.name or (names[i] if i < len(names) else f"#{i}"), argument)
-        for i, (slot, argument) in enumerate(zip(node.slots, node.arguments, strict=True))
-    ]
+    names = [slot.name for slot in node.slots]
+    if not all(names):
+        unnamed = node.target.startswith(UNLOADABLE_EDGE_PREFIX)
+        known = [parameter.name for parameter in schema.parameters if not parameter.keyword_only] if unnamed else []
+        names = [name or (known[i] if i < len(known) else f"#{i}") for i, name in enumerate(names)]
+    return list(zip(names, node.arguments, strict=True))

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +27,10 @@ def default_policy() -> Policy:
 
 def discover_policy(folder: Path) -> Policy:
     """The nearest `pt2check.toml` or `[tool.pt2check]`, from a folder up to the top of its repository."""
-    for place in (folder.resolve(), *folder.resolve().parents):
-        if (place / "pt2check.toml").is_file():
-            return load_policy(place / "pt2check.toml")
+    folder = folder.resolve()
+    for place in chain([folder], folder.parents):
+        if (own := place / "pt2check.toml").is_file():
+            return load_policy(own)
         project = place / "pyproject.toml"
         if project.is_file() and b"tool.pt2check" in project.read_bytes() and _table(read_toml(project)) is not None:
             return load_policy(project)

@@ -1,6 +1,6 @@
 """Which release can read which file. Every rule is derived from what real releases did with real files."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import msgspec
 
@@ -8,7 +8,7 @@ from . import store
 from .releases import Release, expand, format_release
 
 
-class Traits(msgspec.Struct, frozen=True):
+class Traits(msgspec.Struct, frozen=True, dict=True):
     """The facts about a file that decide whether a release can read it."""
 
     writer: Release | None
@@ -25,13 +25,29 @@ class Traits(msgspec.Struct, frozen=True):
     - `global:<module.Name>`, for each global that a pickle names.
     """
 
+    @cached_property
+    def measured_writer(self) -> Release | None:
+        """The measured release whose files are most like this one.
+
+        The version alone can mislead: a nightly build carries the next release's number before it has that format.
+        """
+        alike = {
+            release: writer.schema
+            for name, writer in _table().writers.items()
+            for release in expand(name)
+            if self.layout in (writer.layout, "json", "live") and (self.schema[0], 0) <= writer.schema <= self.schema
+        }
+        if self.writer in alike and alike[self.writer] == self.schema:
+            return self.writer
+        return max(alike, default=None)
+
 
 class _Writer(msgspec.Struct, frozen=True, array_like=True):
     layout: str
     schema: tuple[int, int]
 
 
-class _Reader(msgspec.Struct, frozen=True):
+class _Reader(msgspec.Struct, frozen=True, dict=True):
     formats: str
     """The writers whose files it can read at all."""
     unknown: frozenset[str]
@@ -40,6 +56,10 @@ class _Reader(msgspec.Struct, frozen=True):
     """For each feature, the writers in whose files it stops the load."""
     unrunnable: dict[str, str]
     """For each feature, the writers in whose files it stops the first call."""
+
+    @cached_property
+    def troublesome(self) -> frozenset[str]:
+        return self.unknown.union(self.unloadable, self.unrunnable)
 
 
 class _Table(msgspec.Struct, frozen=True):
@@ -85,7 +105,7 @@ def obstacles(traits: Traits, target: Release) -> list[str]:
             f"torch {name} reads only schema {own.schema[0]}.x, and {author} writes schema {_schema(traits.schema)}"
         ]
 
-    writer = _measured_writer(traits)
+    writer = traits.measured_writer
     if writer is not None and writer not in expand(reader.formats):
         theirs = table.writers[format_release(writer)]
         if theirs.layout == own.layout:
@@ -98,7 +118,7 @@ def obstacles(traits: Traits, target: Release) -> list[str]:
             return [f"torch {name} cannot read {_LAYOUTS[theirs.layout]}, which {author} writes"]
 
     found = []
-    for feature in sorted(traits.features):
+    for feature in sorted(traits.features & reader.troublesome):
         if feature in reader.unknown:
             lazily = " after a bare `import torch`" if feature.startswith("hop:") else ""
             found.append(f"torch {name} does not know {_describe(feature)}{lazily}, and {author} wrote it")
@@ -107,22 +127,6 @@ def obstacles(traits: Traits, target: Release) -> list[str]:
         elif writer in expand(reader.unrunnable.get(feature, "")):
             found.append(f"torch {name} loads but cannot run {_describe(feature)}, as {author} writes it")
     return found
-
-
-def _measured_writer(traits: Traits) -> Release | None:
-    """The measured release whose files are most like this one.
-
-    The version alone can mislead: a nightly build carries the next release's number before it has that format.
-    """
-    alike = {
-        release: writer.schema
-        for name, writer in _table().writers.items()
-        for release in expand(name)
-        if traits.layout in (writer.layout, "json", "live") and (traits.schema[0], 0) <= writer.schema <= traits.schema
-    }
-    if traits.writer in alike and alike[traits.writer] == traits.schema:
-        return traits.writer
-    return max(alike, default=None)
 
 
 def _describe(feature: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NoReturn, TypeVar
 
 import msgspec
@@ -49,7 +49,7 @@ class Parameter(msgspec.Struct, frozen=True, gc=False):
     writes: bool
 
 
-class OpSchema(msgspec.Struct, frozen=True, gc=False):
+class OpSchema(msgspec.Struct, frozen=True, dict=True):
     """The signature of one overload."""
 
     name: str
@@ -60,7 +60,11 @@ class OpSchema(msgspec.Struct, frozen=True, gc=False):
     variadic_returns: bool
     text: str
 
-    @property
+    @cached_property
+    def by_name(self) -> dict[str, Parameter]:
+        return {parameter.name: parameter for parameter in self.parameters}
+
+    @cached_property
     def written(self) -> tuple[str, ...]:
         """The names of the parameters that the operator writes to."""
         return tuple(parameter.name for parameter in self.parameters if parameter.writes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import Flag, auto
 from functools import cached_property
+from itertools import chain
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -178,8 +179,7 @@ class Program(Struct, eq=False, dict=True):
         return self.module_calls[0].signature if self.module_calls and self.module_calls[0].fqn == "" else None
 
     def nodes(self) -> Iterator[Node]:
-        for graph in self.graphs:
-            yield from graph.nodes
+        return chain.from_iterable(graph.nodes for graph in self.graphs)
 
     @cached_property
     def records(self) -> dict[Value, None]:

@@ -1,6 +1,7 @@
 """The module stack in a node's metadata, split as torch splits it."""
 
 import re
+from collections.abc import Iterable
 
 _PUNCTUATION = re.compile(r"[,()\[\]]")
 _ALL_BUT_PUNCTUATION = bytes(set(range(256)) - set(b",;()[]"))
@@ -20,6 +21,7 @@ def module_stack(text: str) -> list[list[str]]:
     return entries
 
 
-def skeleton(text: str) -> str:
-    """The punctuation alone. It splits as the text does, and thousands of stacks share a handful of skeletons."""
-    return text.encode(errors="replace").translate(None, _ALL_BUT_PUNCTUATION).decode()
+def all_split(texts: Iterable[str]) -> bool:
+    """Whether each entry of each stack has three fields. Punctuation alone decides, and entries share a few kinds."""
+    punctuation = ";".join(texts).encode(errors="replace").translate(None, _ALL_BUT_PUNCTUATION).decode()
+    return all(len(fields) == 3 for fields in module_stack(";".join(set(punctuation.split(";")))))

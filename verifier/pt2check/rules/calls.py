@@ -7,8 +7,7 @@ Calls of one form share these properties, so one of them is checked for all.
 """
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Callable, Iterator
 
 from pt2check.callees import Callee, named_arguments
 from pt2check.catalog.schema import OpSchema, Type
@@ -49,6 +48,7 @@ _HELPER_ARITY = {
     **dict.fromkeys(("torch.sym_max", "torch.sym_min"), 2),
     "torch.sym_ite": 3,
 }
+_Comparison = Callable[[Node, OpSchema], Iterator[str]]
 
 
 @rule("op/arguments")
@@ -73,8 +73,7 @@ def arguments(program: Program, context: Context) -> Findings:
             message = f"`{callee.name}` takes {counted(_HELPER_ARITY[callee.name], 'argument')}"
             yield Finding(message=f"{message}, and is given {len(node.arguments)}", help=FROM_A_PASS, at=form.nodes)
         if form.whole and callee.schema:
-            problems = [list(_argument_problems(node, schema)) for schema in _schemas(callee, callee.schema, context)]
-            yield from _report(callee, callee.schema, problems, form.nodes, context)
+            yield from _misfit(callee, callee.schema, form.nodes, _argument_problems, context)
 
 
 @rule("op/outputs")
@@ -89,57 +88,61 @@ def outputs(program: Program, context: Context) -> Findings:
     """
     for callee, form in context.usage.forms:
         if form.whole and callee.schema:
-            schemas = _schemas(callee, callee.schema, context)
-            problems = [list(_output_problems(form.nodes[0], schema)) for schema in schemas]
-            yield from _report(callee, callee.schema, problems, form.nodes, context)
+            yield from _misfit(callee, callee.schema, form.nodes, _output_problems, context)
 
 
-def _schemas(callee: Callee, own: OpSchema, context: Context) -> list[OpSchema]:
-    """The writer's schema. A nightly build or another package may have had a neighbouring release's."""
+def _misfit(
+    callee: Callee, schema: OpSchema, nodes: list[Node], compare: _Comparison, context: Context
+) -> list[Finding | Gap]:
+    problems = list(compare(nodes[0], schema))
+    if not problems or not all(any(compare(nodes[0], other)) for other in _other_schemas(callee, context)):
+        return []
+    if callee.op and (context.writer_is_newer or not (callee.op.provider or "torch.").startswith("torch.")):
+        why = f"the call {problems[0]}, but its writer may have another schema than our catalog"
+        return [Gap("newer-op", f"the calls of `{callee.name}`", why, incomplete=context.writer_is_newer)]
+    message = f"`{callee.name}` {', and '.join(problems[:4])}"
+    return [Finding(message=message, help=f"its schema is `{schema.text}`", at=nodes)]
+
+
+def _other_schemas(callee: Callee, context: Context) -> tuple[OpSchema, ...]:
+    """A nightly build or another package may have had a neighbouring release's."""
     if callee.op is None or (context.usage.writer in callee.op.releases and _is_final(context.program)):
-        return [own]
-    return [own, *callee.op.schemas]
+        return ()
+    return callee.op.schemas
 
 
 def _is_final(program: Program) -> bool:
     return (program.torch_version or "").partition("+")[0].replace(".", "").isdecimal()
 
 
-def _report(
-    callee: Callee, schema: OpSchema, problems: list[list[str]], nodes: list[Node], context: Context
-) -> Findings:
-    if not all(problems):
-        return
-    if callee.op and (context.writer_is_newer or not (callee.op.provider or "torch.").startswith("torch.")):
-        why = f"the call {problems[0][0]}, but its writer may have another schema than our catalog"
-        yield Gap("newer-op", f"the calls of `{callee.name}`", why, incomplete=context.writer_is_newer)
-        return
-    yield Finding(
-        message=f"`{callee.name}` {', and '.join(problems[0][:4])}", help=f"its schema is `{schema.text}`", at=nodes
-    )
-
-
 def _argument_problems(node: Node, schema: OpSchema) -> Iterator[str]:
     if schema.variadic:
         return
-    parameters = {parameter.name: parameter for parameter in schema.parameters}
+    parameters = schema.by_name
     given = named_arguments(node, schema)
-    names = Counter(name for name, _ in given)
-    if strangers := [name for name in names if name not in parameters]:
+    names = [name for name, _ in given]
+    distinct = dict.fromkeys(names)
+    if strangers := [name for name in distinct if name not in parameters]:
         yield f"has no parameter {listing(strangers)}"
-    if repeated := [name for name, times in names.items() if times > 1]:
-        yield f"is given {listing(repeated)} more than once"
-    if missing := [name for name, parameter in parameters.items() if name not in names and not parameter.has_default]:
+    if len(distinct) < len(names):
+        yield f"is given {listing([name for name, times in Counter(names).items() if times > 1])} more than once"
+    if missing := [name for name, parameter in parameters.items() if not (name in distinct or parameter.has_default)]:
         yield f"is not given {listing(missing)}"
-    # torch passes the positional ones in the schema's order, so a gap among them shifts the rest.
-    positional = {name for slot, (name, _) in zip(node.slots, given, strict=True) if slot.by_keyword is False}
-    leading = takewhile(lambda p: p.name in positional and not p.keyword_only, schema.parameters)
-    shifted = positional & parameters.keys() - {parameter.name for parameter in leading}
-    if shifted and not missing:
+    elif shifted := _shifted(node, names, schema):
         yield f"must be given {listing(sorted(shifted))} by keyword"
     for name, argument in given:
         if name in parameters and not _fits(argument, parameters[name].type):
             yield f"takes `{parameters[name].type.text}` for `{name}`, not {quote(argument.type)}"
+
+
+def _shifted(node: Node, names: list[str], schema: OpSchema) -> set[str]:
+    """torch passes the positional arguments in the schema's order, so a gap among them shifts the rest."""
+    positional = {name for slot, name in zip(node.slots, names, strict=True) if slot.by_keyword is False}
+    for parameter in schema.parameters:
+        if parameter.keyword_only or parameter.name not in positional:
+            break
+        positional.remove(parameter.name)
+    return positional.intersection(schema.by_name)
 
 
 def _fits(argument: Argument, type: Type) -> bool:

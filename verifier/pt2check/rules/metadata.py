@@ -6,6 +6,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import groupby
 from operator import attrgetter
 
 from msgspec import DecodeError, Raw
@@ -15,7 +16,7 @@ from pt2check.context import Context
 from pt2check.findings import Finding, Flaw, counted, quote
 from pt2check.program.graph import Node
 from pt2check.program.model import Program
-from pt2check.program.stacks import module_stack, skeleton
+from pt2check.program.stacks import all_split, module_stack
 from pt2check.program.values import Tensor
 from pt2check.rule import Findings, at_holders, reported_rule, rule
 from pt2check.rules.advice import FROM_A_PASS
@@ -93,10 +94,10 @@ def malformed_module_stack(program: Program, context: Context) -> Findings:
     How to fix:
         Rename the submodule, or the key of the `ModuleDict`, so that it has no `;` and no `,` outside brackets.
     """
-    texts = _distinct(program, "nn_module_stack")
-    skeletons = dict(zip(texts, map(skeleton, texts), strict=True))
-    broken = {shape for shape in set(skeletons.values()) if any(len(entry) != 3 for entry in module_stack(shape))}
-    for text, nodes in _holding(program, "nn_module_stack", {t for t, shape in skeletons.items() if shape in broken}):
+    texts = _texts(program, "nn_module_stack")
+    if not texts or all_split(texts):
+        return
+    for text, nodes in _holding(program, "nn_module_stack", {text for text in texts if not all_split([text])}):
         entry = next(",".join(fields) for fields in module_stack(text) if len(fields) != 3)
         yield Finding(
             message=f"torch cannot split the `nn_module_stack` entry {quote(entry)} into a key, a path and a class",
@@ -115,7 +116,7 @@ def malformed_torch_fn(program: Program, context: Context) -> Findings:
     How to fix:
         Set `node.meta["torch_fn"]` to a tuple of two strings, or remove it.
     """
-    broken = {text for text in _distinct(program, "torch_fn") if text.count(";") != 1}
+    broken = {text for node in program.nodes() if (text := node.metadata.torch_fn) and text.count(";") != 1}
     for text, nodes in _holding(program, "torch_fn", broken):
         message = f"a `torch_fn` has {counted(text.count(';') + 1, 'part')}, not two"
         yield Finding(message=message, help="set it to a tuple of two strings, or remove it", at=nodes)
@@ -131,13 +132,13 @@ def unloadable(program: Program, context: Context) -> Findings:
     How to fix:
         Correct or remove the entry in the pass that sets it. `custom` must be JSON, and `from_node` a JSON list.
     """
-    stacks = {t for t in _distinct(program, "source_fn_stack") if any(entry.count(",") != 1 for entry in t.split(";"))}
+    stacks = {t for t in _texts(program, "source_fn_stack") if any(entry.count(",") != 1 for entry in t.split(";"))}
     for _, nodes in _holding(program, "source_fn_stack", stacks):
         message = "a `source_fn_stack` does not split into entries of a name and a target"
         yield Finding(message=message, help="remove the commas and semicolons from its names", at=nodes)
-    for _, nodes in _holding(program, "custom", {text for text in _distinct(program, "custom") if not _is_json(text)}):
+    for _, nodes in _holding(program, "custom", {text for text in _texts(program, "custom") if not _is_json(text)}):
         yield Finding(message="a node's `custom` metadata is not JSON", help=FROM_A_PASS, at=nodes)
-    if nodes := [node for node in program.nodes() if not _is_json_list(node.metadata.from_node)]:
+    if nodes := [node for node in program.nodes() if (encoded := node.metadata.from_node) and not _is_json_list(encoded)]:
         yield Finding(message="a node's `from_node` metadata is not a JSON list", help=FROM_A_PASS, at=nodes)
 
 
@@ -163,9 +164,10 @@ def required(program: Program, context: Context) -> Findings:
                 yield Finding(message=f"a node has no `{key}`, which the policy requires", help=help, at=lacking)
 
 
-def _distinct(program: Program, key: str) -> set[str]:
+def _texts(program: Program, key: str) -> list[str]:
+    """Neighbours often have the same text, and a run of them gives it once."""
     read = attrgetter(f"metadata.{key}")
-    return set[str]().union(*(filter(None, map(read, graph.nodes)) for graph in program.graphs))
+    return [text for graph in program.graphs for text, _ in groupby(map(read, graph.nodes)) if text]
 
 
 def _holding(program: Program, key: str, texts: set[str]) -> Iterator[tuple[str, list[Node]]]:
@@ -187,7 +189,7 @@ def _is_json(text: str) -> bool:
 def _is_json_list(encoded: Raw) -> bool:
     """`from_node` is a large part of a decomposed program's JSON, so its items are only scanned."""
     try:
-        _decode_list((len(encoded) and _decode_text(encoded)) or "null")
+        _decode_list(_decode_text(encoded) or "null")
     except DecodeError:
         return False
     return True

@@ -135,10 +135,10 @@ def training_mode(program: Program, context: Context) -> Findings:
     if trains or any("_backward" in callee.name for callee in context.usage.calls):
         return
     for callee, nodes in context.usage.calls.items():
-        parameters = {parameter.name for parameter in callee.schema.parameters} if callee.schema else set()
+        parameters = callee.schema.by_name if callee.schema else {}
         if "batch_norm" in callee.name and "running_mean" in parameters:
             effect = "batch norm uses each batch's own statistics"
-        elif "dropout" in callee.name or parameters & {"dropout", "dropout_p"}:
+        elif "dropout" in callee.name or "dropout" in parameters or "dropout_p" in parameters:
             effect = "dropout is live and each call gives other results"
         else:
             continue

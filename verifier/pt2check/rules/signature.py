@@ -56,7 +56,7 @@ def outputs(program: Program, context: Context) -> Findings:
 
 def _pair(program: Program, side: str, specs: list[Spec], arguments: list[Argument]) -> Findings:
     graph, field = program.graph, f"graph_module.signature.{side}_specs"
-    if not graph.whole:
+    if not graph.whole or (len(specs) == len(arguments) and all(map(_same, (s.argument for s in specs), arguments))):
         return
 
     def finding(message: str, name: str | None, field: str = field) -> Finding:
@@ -89,7 +89,7 @@ def _same(a: Argument, b: Argument) -> bool:
     if a is b or "unknown" in (a.kind, b.kind):
         return True
     if a.names or b.names:
-        return (a.kind, a.names) == (b.kind, b.names)
+        return a.kind == b.kind and a.names == b.names
     # Some releases write `True` as an integer in one of the two places.
     return bool(a.value == b.value) or str(a) == str(b)
 

@@ -109,5 +109,5 @@ def arguments_unknown_to(release: Release, callee: Callee, form: Form) -> list[s
     """The arguments of a call that its writer's operator has, and that a release's lacks."""
     if callee.op is None or callee.schema is None:
         return []
-    lacking = {p.name for p in callee.schema.parameters} - {p.name for p in callee.op.schema(release).parameters}
+    lacking = callee.schema.by_name.keys() - callee.op.schema(release).by_name.keys()
     return [slot.name for slot in form.slots if slot.name in lacking]
