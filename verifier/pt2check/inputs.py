@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from torch.export import ExportedProgram
 
 Checkable: TypeAlias = "Path | bytes | IO[bytes] | ThinUpload | ExportedProgram"
+# Most reads are of one member's header, and a larger buffer would only copy the weights behind it.
+_BUFFER = 256
 
 
 def read(source: Checkable, limits: Limits, log: Log, files: ExitStack) -> Package:
@@ -64,7 +66,7 @@ def _open(source: object, limits: Limits, files: ExitStack) -> Source:
         return source.open(limits)
     if isinstance(source, bytes):
         return in_memory(source)
-    file = files.enter_context(source.open("rb")) if isinstance(source, Path) else cast(IO[bytes], source)
+    file = files.enter_context(source.open("rb", _BUFFER)) if isinstance(source, Path) else cast(IO[bytes], source)
     if not hasattr(file, "seekable") or isinstance(file, io.TextIOBase):
         kinds = "a path, bytes, a binary file or the `ExportedProgram` that `torch.export.export` returns"
         raise UsageError(f"a `{type(source).__name__}` cannot be checked: pass {kinds}")

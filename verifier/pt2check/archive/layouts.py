@@ -32,7 +32,8 @@ class Contents(Struct):
 
 def find_contents(members: dict[str, Member], log: Log) -> Contents:
     ignored = ("__MACOSX/", "extra_files/") if _FLAT_PROGRAM in members else ("__MACOSX/",)
-    nested = [name for name in members if _is_program(name.partition("/")[2]) and not name.startswith(ignored)]
+    in_models = (name for name in members if "/models/" in name and not name.startswith(ignored))
+    nested = [name for name in in_models if _is_program(name.partition("/")[2])]
     if _FLAT_PROGRAM in members and nested:
         message = f"the archive has both layouts, {quote(_FLAT_PROGRAM)} and {quote(nested[0])}"
         raise UnreadableError(Flaw.AMBIGUOUS, f"{message}, so its graph depends on the reader", SAVE_AGAIN, nested[0])

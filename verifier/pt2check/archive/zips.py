@@ -12,8 +12,10 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import IO, cast
 
+from msgspec import Struct
 from zlib_ng import zlib_ng
 
 from pt2check.archive.sources import FileSource, Source, SourceFile, Window, in_memory
@@ -37,16 +39,19 @@ _INFLATE_IN_MEMORY = 32 * MIB
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError, struct.error)
 
 
-class Member:
+class Member(Struct, eq=False, gc=False):
     """One file in a zip."""
 
-    def __init__(self, archive: "_Container", info: zipfile.ZipInfo, name: str, start: int) -> None:
-        self._archive = archive
-        self._info = info
-        self.name = name
-        self.size = info.file_size
-        self.start = start
-        self.stored = info.compress_type == zipfile.ZIP_STORED
+    name: str
+    size: int
+    # Where its bytes begin.
+    start: int
+    _info: zipfile.ZipInfo
+    _archive: "_Container"
+
+    @property
+    def stored(self) -> bool:
+        return self._info.compress_type == zipfile.ZIP_STORED
 
     def read(self, *, checksum: bool = True) -> bytes:
         """All of its bytes. `torch.save` can be told to write no checksums, so those of its zips mean nothing."""
@@ -122,10 +127,10 @@ def read_zip(source: Source, limits: Limits) -> dict[str, Member]:
     members: dict[zipfile.ZipInfo, Member] = {}
     folded: dict[bytes, str] = {}
     end = 0
-    for info in sorted(infos, key=lambda info: info.header_offset):
+    for info in sorted(infos, key=attrgetter("header_offset")):
         raw_name = info.orig_filename.encode("utf-8" if info.flag_bits & _UTF8 else "cp437")
-        name = raw_name.decode(errors="replace")
-        if b"\0" in raw_name:
+        name = raw_name.decode("utf-8", "replace")
+        if "\0" in name:
             raise _ambiguous(f"the name {quote(repr(name))} holds a NUL, at which some readers cut it", name)
         if (twin := folded.get(raw_name.lower())) is not None:
             both = (
@@ -139,10 +144,10 @@ def read_zip(source: Source, limits: Limits) -> dict[str, Member]:
             raise _ambiguous(f"{info.header_offset:,} bytes come before the zip's first member")
         start = _data_start(source, info, raw_name, name)
         end = start + info.compress_size
-        members[info] = Member(container, info, name, start)
+        members[info] = Member(name, info.file_size, start, info, container)
     if end > directory_start:
         raise _ambiguous("the last member overlaps the zip's directory")
-    return {members[info].name: members[info] for info in infos}
+    return {member.name: member for member in map(members.__getitem__, infos)}
 
 
 def _read_end(source: Source, limits: Limits) -> tuple[int, int]:

@@ -55,21 +55,25 @@ class RecordReader:
         meta = self._decoder.decode(raw, wire.TensorMeta, path)
         return Tensor(
             self._decoder.member_of(self._dtypes, meta.dtype, (*path, "dtype")) or "",
-            tuple([self._size(size, path, "sizes", i) for i, size in enumerate(meta.sizes)]),
-            tuple([self._size(stride, path, "strides", i) for i, stride in enumerate(meta.strides)]),
-            self._size(meta.storage_offset, path, "storage_offset"),
+            self._all_sizes(meta.sizes, (*path, "sizes")),
+            self._all_sizes(meta.strides, (*path, "strides")),
+            self._size(meta.storage_offset, (*path, "storage_offset")),
             str(meta.device),
             self._decoder.member_of(wire.LAYOUTS, meta.layout, (*path, "layout")) or "",
             meta.requires_grad,
         )
 
-    def _size(self, raw: Json, path: Path, *steps: str | int) -> Size:
-        size = self._sizes.get(bytes(raw))
+    def _all_sizes(self, raws: list[Raw], path: Path) -> tuple[Size, ...]:
+        known = self._sizes.get
+        return tuple([known(b"" + raw) or self._size(raw, (*path, i)) for i, raw in enumerate(raws)])
+
+    def _size(self, raw: Raw, path: Path) -> Size:
+        size = self._sizes.get(b"" + raw)
         if size is None:
-            value = self._scalar("int", raw, path + steps)
+            value = self._scalar("int", raw, path)
             size = value if isinstance(value, Symbolic) else int(value)
-            if not self._decoder.is_damaged(path + steps):
-                self._sizes[bytes(raw)] = size
+            if not self._decoder.is_damaged(path):
+                self._sizes[b"" + raw] = size
         return size
 
     def _scalar(self, kind: ScalarType, raw: Json, path: Path) -> Number | Symbolic:

@@ -7,7 +7,6 @@
 import json
 from collections.abc import Iterator
 from itertools import groupby
-from operator import attrgetter
 
 from msgspec import DecodeError, Raw
 from msgspec.json import Decoder
@@ -94,7 +93,8 @@ def malformed_module_stack(program: Program, context: Context) -> Findings:
     How to fix:
         Rename the submodule, or the key of the `ModuleDict`, so that it has no `;` and no `,` outside brackets.
     """
-    texts = _texts(program, "nn_module_stack")
+    # Neighbours often share a stack, and comparing them is quicker than hashing each.
+    texts = [text for text, _ in groupby([node.metadata.nn_module_stack for node in program.nodes()]) if text]
     if not texts or all_split(texts):
         return
     for text, nodes in _holding(program, "nn_module_stack", {text for text in texts if not all_split([text])}):
@@ -132,11 +132,13 @@ def unloadable(program: Program, context: Context) -> Findings:
     How to fix:
         Correct or remove the entry in the pass that sets it. `custom` must be JSON, and `from_node` a JSON list.
     """
-    stacks = {t for t in _texts(program, "source_fn_stack") if any(entry.count(",") != 1 for entry in t.split(";"))}
-    for _, nodes in _holding(program, "source_fn_stack", stacks):
+    stacks = {node.metadata.source_fn_stack for node in program.nodes()}
+    broken = {text for text in stacks if text and any(entry.count(",") != 1 for entry in text.split(";"))}
+    for _, nodes in _holding(program, "source_fn_stack", broken):
         message = "a `source_fn_stack` does not split into entries of a name and a target"
         yield Finding(message=message, help="remove the commas and semicolons from its names", at=nodes)
-    for _, nodes in _holding(program, "custom", {text for text in _texts(program, "custom") if not _is_json(text)}):
+    customs = {node.metadata.custom for node in program.nodes()}
+    for _, nodes in _holding(program, "custom", {text for text in customs if text and not _is_json(text)}):
         yield Finding(message="a node's `custom` metadata is not JSON", help=FROM_A_PASS, at=nodes)
     if nodes := [node for node in program.nodes() if (encoded := node.metadata.from_node) and not _is_json_list(encoded)]:
         yield Finding(message="a node's `from_node` metadata is not a JSON list", help=FROM_A_PASS, at=nodes)
@@ -162,12 +164,6 @@ def required(program: Program, context: Context) -> Findings:
             if lacking := [node for node in expected if not node.metadata.text(key)]:
                 help = f'in the pass that adds the node, copy `meta["{key}"]` from the node that it replaces'
                 yield Finding(message=f"a node has no `{key}`, which the policy requires", help=help, at=lacking)
-
-
-def _texts(program: Program, key: str) -> list[str]:
-    """Neighbours often have the same text, and a run of them gives it once."""
-    read = attrgetter(f"metadata.{key}")
-    return [text for graph in program.graphs for text, _ in groupby(map(read, graph.nodes)) if text]
 
 
 def _holding(program: Program, key: str, texts: set[str]) -> Iterator[tuple[str, list[Node]]]:
