@@ -11,6 +11,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw, Struct
 
+from pt2check.grouping import grouped
 from pt2check.program.values import Value
 
 Kind = Literal[
@@ -165,11 +166,7 @@ class Graph(Struct, eq=False, dict=True):
 
     @cached_property
     def readers(self) -> dict[str, list[Node]]:
-        readers: dict[str, list[Node]] = {}
-        for node in self.nodes:
-            for name in dict.fromkeys(node.reads):
-                readers.setdefault(name, []).append(node)
-        return readers
+        return grouped((name, node) for node in self.nodes for name in dict.fromkeys(node.reads))
 
     def value_of(self, argument: Argument) -> Value | None:
         return self.values.get(argument.value) if argument.kind in REFERENCES else None

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from pt2check.grouping import grouped
 from pt2check.program.graph import Argument, Form, Graph, Node
 from pt2check.program.symbolic import Number
 from pt2check.program.treespec import Tree
@@ -196,18 +197,11 @@ class Program(Struct, eq=False, dict=True):
     @cached_property
     def symbolic(self) -> dict[Symbolic, list[Value]]:
         """Each distinct symbolic value, with the records that hold it."""
-        found: dict[Symbolic, list[Value]] = {}
-        for record in self.records:
-            for size in dict.fromkeys(record.symbolic):
-                found.setdefault(size, []).append(record)
-        return found
+        return grouped((size, record) for record in self.records for size in dict.fromkeys(record.symbolic))
 
     @cached_property
     def formulas(self) -> dict[Formula, list[Value]]:
-        found: dict[Formula, list[Value]] = {}
-        for size, records in self.symbolic.items():
-            found.setdefault(size.formula, []).extend(records)
-        return found
+        return grouped((size.formula, record) for size, records in self.symbolic.items() for record in records)
 
     @cached_property
     def holders(self) -> dict[Value, list[tuple[Graph, str]]]:

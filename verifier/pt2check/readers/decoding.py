@@ -64,7 +64,7 @@ class Decoder:
     def decode(self, raw: Json, type: type[T], path: Path) -> T:
         """An empty `raw` stands for a field whose absence has been recorded."""
         try:
-            value: T = _decoder(type)(raw) if raw else _empty(type)
+            value: T = _decoder(type)(raw) if raw else _empty(type)  # type: ignore[arg-type]
         except msgspec.ValidationError as error:
             value = self._salvage(raw, type, path, str(error))
         return value

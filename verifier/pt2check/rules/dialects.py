@@ -12,6 +12,7 @@ from pt2check.catalog.schema import OpSchema
 from pt2check.context import Context
 from pt2check.dialects.dialect import Dialect, Refusal
 from pt2check.findings import Finding, Gap, listing, quote
+from pt2check.grouping import grouped
 from pt2check.program.graph import Graph, Node
 from pt2check.program.model import Program
 from pt2check.program.values import Tensor
@@ -156,11 +157,8 @@ def edge_dtypes(program: Program, context: Context) -> Findings:
     for callee, nodes in context.usage.calls.items():
         if not (callee.edge and callee.op and callee.schema):
             continue
-        groups: dict[tuple[tuple[str, str], ...], list[Node]] = {}
-        for node in nodes:
-            key = tuple(dict.fromkeys(_dtypes(callee.schema, node, program.graphs[node.graph])))
-            groups.setdefault(key, []).append(node)
-        for dtypes, group in groups.items():
+        by_node = ((_dtypes(callee.schema, node, program.graphs[node.graph]), node) for node in nodes)
+        for dtypes, group in grouped((tuple(dict.fromkeys(found)), node) for found, node in by_node).items():
             # Each tensor of a list is tried in the list's place.
             tried = (dict(dtypes[::-1]) | {name: dtype} for name, dtype in dtypes)
             if not all(edge_dtypes_allowed(callee.name, combination) for combination in tried):

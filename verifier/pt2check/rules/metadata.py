@@ -5,7 +5,7 @@
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import groupby
 
 from msgspec import DecodeError, Raw
@@ -13,6 +13,7 @@ from msgspec.json import Decoder
 
 from pt2check.context import Context
 from pt2check.findings import Finding, Flaw, counted, quote
+from pt2check.grouping import grouped
 from pt2check.program.graph import Node
 from pt2check.program.model import Program
 from pt2check.program.stacks import all_split, module_stack
@@ -140,7 +141,9 @@ def unloadable(program: Program, context: Context) -> Findings:
     customs = {node.metadata.custom for node in program.nodes()}
     for _, nodes in _holding(program, "custom", {text for text in customs if text and not _is_json(text)}):
         yield Finding(message="a node's `custom` metadata is not JSON", help=FROM_A_PASS, at=nodes)
-    if nodes := [node for node in program.nodes() if (encoded := node.metadata.from_node) and not _is_json_list(encoded)]:
+    if nodes := [
+        node for node in program.nodes() if (encoded := node.metadata.from_node) and not _is_json_list(encoded)
+    ]:
         yield Finding(message="a node's `from_node` metadata is not a JSON list", help=FROM_A_PASS, at=nodes)
 
 
@@ -166,12 +169,9 @@ def required(program: Program, context: Context) -> Findings:
                 yield Finding(message=f"a node has no `{key}`, which the policy requires", help=help, at=lacking)
 
 
-def _holding(program: Program, key: str, texts: set[str]) -> Iterator[tuple[str, list[Node]]]:
-    groups: dict[str, list[Node]] = {}
-    for node in program.nodes() if texts else ():
-        if (text := getattr(node.metadata, key)) in texts:
-            groups.setdefault(text, []).append(node)
-    return iter(groups.items())
+def _holding(program: Program, key: str, texts: set[str]) -> Iterable[tuple[str, list[Node]]]:
+    nodes = program.nodes() if texts else ()
+    return grouped((text, node) for node in nodes if (text := getattr(node.metadata, key)) in texts).items()
 
 
 def _is_json(text: str) -> bool:

@@ -15,6 +15,7 @@ from pt2check.catalog.releases import Release, format_release, releases
 from pt2check.context import Context
 from pt2check.dialects.patterns import matches
 from pt2check.findings import Finding, Gap, listing, quote
+from pt2check.grouping import grouped
 from pt2check.program.model import Fact, Program
 from pt2check.program.values import Tensor
 from pt2check.rule import Findings, at_holders, rule
@@ -172,19 +173,20 @@ def missing_device(program: Program, context: Context) -> Findings:
     How to fix:
         Export on the target's device, or call `torch.export.passes.move_to_device_pass(program, "cpu")` before saving.
     """
-    target = context.plan.target_device
-    for device in context.usage.devices if target else ():
-        if device.partition(":")[0] in ("cpu", "meta", target):
-            continue
+    target, usage = context.plan.target_device, context.usage
+    missing = [device for device in usage.devices if target and device.partition(":")[0] not in ("cpu", "meta", target)]
+    if not missing:
+        return
+    calls = grouped((device, node) for node, device in usage.literals("device"))
+    weights = grouped((stored.tensor.device, stored) for stored in usage.stored if stored.tensor)
+    records = grouped((tensor.device, tensor) for tensor in program.tensors)
+    for device in missing:
         message = f"the program uses {quote(device)}, and the target has only {target}"
         help = f"export on {target}, or call `torch.export.passes.move_to_device_pass(program, '{target}')` first"
-        calls = [node for node, named in context.usage.literals("device") if named == device]
-        findings = [Finding(message=message, help=help, at=calls)] if calls else []
-        findings += [about(s, message, help) for s in context.usage.stored if s.tensor and s.tensor.device == device]
-        records = [tensor for tensor in program.tensors if tensor.device == device]
-        yield from (
-            findings or list(at_holders(program, records, message, help)) or [Finding(message=message, help=help)]
-        )
+        findings = [Finding(message=message, help=help, at=calls[device])] if device in calls else []
+        findings += [about(stored, message, help) for stored in weights.get(device, ())]
+        findings = findings or list(at_holders(program, records.get(device, ()), message, help))
+        yield from findings or [Finding(message=message, help=help)]
 
 
 def _measured_target(context: Context) -> Release | None:

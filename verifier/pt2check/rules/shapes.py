@@ -99,6 +99,8 @@ def invalid_range(program: Program, context: Context) -> Findings:
     """
     interface = context.interface
     formulas = {formula.text: formula for formula, _ in interface.ranges}
+    sizes = list(interface.dynamic_sizes())
+    first_inputs = {symbol: port.name for port, _, size in reversed(sizes) for symbol in size.formula.symbols}
     for key, bounds in program.ranges.items():
         expr = formulas[key].expr if key in formulas else None
         hint = None if expr is None else evaluate(expr, interface.hints)
@@ -108,12 +110,11 @@ def invalid_range(program: Program, context: Context) -> Findings:
             problem = f"does not hold {hint}, its value for the sample inputs"
         else:
             continue
-        port = next((port for port, _, size in interface.dynamic_sizes() if key in size.formula.symbols), None)
         yield Finding(
             message=f"the range {bounds} of {quote(key)} {problem}",
             help="set the range with `torch.export.Dim(name, min=..., max=...)`, and export with a sample inside it",
             graph=program.graph,
-            value=port.name if port else None,
+            value=first_inputs.get(key),
             field=f"range_constraints.{key}",
         )
 

@@ -4,20 +4,24 @@ Symbols mean nothing across two exports. So sizes are compared through calls: a 
 input its sizes, and those give the new program's symbols their values.
 """
 
+from collections import ChainMap
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from pt2check.findings import quote
+from pt2check.grouping import grouped
 from pt2check.program.symbolic import Number, Point, is_data_dependent, parts
 from pt2check.program.values import Scalar, Symbolic, Tensor, shapes_conflict, value_at
 from pt2check.summary.interface import Interface, Port, enforced, solve
 from pt2check.summary.matching import match_inputs
-from pt2check.summary.sampling import nearby_points, spread_points
+from pt2check.summary.sampling import Move, nearby_points, spread_moves
 
 _OUTPUT_CALLS = 4
 
 # What changed, and at which of the new program's inputs.
 Change = tuple[Port | None, str]
+# One of the new program's inputs, the number of a dimension, and its old and new size.
+_Dimension = tuple[Port, int, Number | Symbolic, Number | Symbolic]
 
 
 def type_change(old: Port, new: Port) -> str | None:
@@ -54,7 +58,7 @@ class SizeComparison:
         self._old = old
         self._new = new
         pairs = [(a, b) for a, b in match_inputs(old, new).pairs if not type_change(a, b) and not constant_change(a, b)]
-        self._dimensions = [
+        self._dimensions: list[_Dimension] = [
             (port, i, *sizes) for a, port in pairs for i, sizes in enumerate(zip(_sizes(a), _sizes(port), strict=False))
         ]
 
@@ -79,7 +83,8 @@ class SizeComparison:
     def counterexamples(self) -> list[Change]:
         """The first call that the old program accepts and the new one refuses, if the search finds one."""
         telling = {part for c in self._new.conditions for part in parts(c.expr) if type(part) is int}
-        for point in spread_points(self._old, telling):
+        suspects = filter(self._may_refuse, spread_moves(self._old, telling))
+        for point in chain([self._old.hints], (self._old.hints | move for move in suspects)):
             if refusal := self._refusal(point):
                 return [(refusal[0], f"{refusal[1]}, so it refuses a call that worked: {self._call(point)}")]
         return []
@@ -96,15 +101,49 @@ class SizeComparison:
     @cached_property
     def _shared_calls(self) -> list[tuple[Point, Point]]:
         points = (point for point in (self._old.hints, *nearby_points(self._old)) if not self._refusal(point))
-        return [(point, self._translate(point)) for point in islice(points, _OUTPUT_CALLS)]
+        return [(point, _translate(point, self._distinct)) for point in islice(points, _OUTPUT_CALLS)]
 
-    def _translate(self, point: Point) -> Point:
-        given = ((new, value_at(old, point)) for _, _, old, new in self._dimensions)
-        return solve([(new.formula, size) for new, size in given if isinstance(new, Symbolic) and size is not None])
+    @cached_property
+    def _distinct(self) -> list[_Dimension]:
+        """Of the dimensions with the same old and new size, the first stands for all."""
+        return [first for first, *_ in grouped((dimension[2:], dimension) for dimension in self._dimensions).values()]
+
+    @cached_property
+    def _using(self) -> dict[tuple[str, str], list[int]]:
+        """The positions of the distinct dimensions that have each old or new symbol."""
+        return grouped(
+            ((side, symbol), i)
+            for i, (_, _, old, new) in enumerate(self._distinct)
+            for side, size in (("old", old), ("new", new))
+            for symbol in _symbols(size)
+        )
+
+    @cached_property
+    def _sample_call(self) -> dict[str, Number]:
+        return _translate(self._old.hints, self._distinct)
+
+    def _may_refuse(self, move: Move) -> bool:
+        """Given that the new program takes the old sample's sizes, only what a move reaches can refuse it."""
+        reached: set[int] = set()
+        pending = [("old", symbol) for symbol in move]
+        while pending:
+            for i in set(self._using.get(pending.pop(), ())) - reached:
+                reached.add(i)
+                pending += [("new", symbol) for symbol in _symbols(self._distinct[i][3])]
+        point, dimensions = ChainMap(move, self._old.hints), [self._distinct[i] for i in sorted(reached)]
+        translated = _translate(point, dimensions)
+        whole = ChainMap(translated, self._sample_call)
+        return bool(self._mismatch(point, translated, dimensions) or self._new.refusal(whole, translated))
 
     def _refusal(self, point: Point) -> Change | None:
-        translated = self._translate(point)
-        for port, i, old, new in self._dimensions:
+        translated = _translate(point, self._distinct)
+        if mismatch := self._mismatch(point, translated, self._distinct):
+            return mismatch
+        refusal = self._new.refusal(translated)
+        return (None, f"the program now requires {quote(refusal)}") if refusal else None
+
+    def _mismatch(self, point: Point, translated: Point, dimensions: list[_Dimension]) -> Change | None:
+        for port, i, old, new in dimensions:
             size = value_at(old, point)
             if size is None or (taken := value_at(new, translated)) == size:
                 continue
@@ -117,13 +156,21 @@ class SizeComparison:
             )
             rule = next((f"equal {twin}" for twin in twins if taken is not None), f"have the form {quote(new)}")
             return port, f"{_title(port, i)} must now {rule}"
-        refusal = self._new.refusal(translated)
-        return (None, f"the program now requires {quote(refusal)}") if refusal else None
+        return None
 
     def _call(self, point: Point) -> str:
         dynamic = [port for port in self._old.inputs if any(isinstance(size, Symbolic) for size in port.sizes)]
         shown = (dynamic or self._old.inputs)[:4]
         return ", ".join(f"{port.label} {[value_at(size, point) for size in port.sizes]}" for port in shown)
+
+
+def _translate(point: Point, dimensions: list[_Dimension]) -> dict[str, Number]:
+    given = ((new, value_at(old, point)) for _, _, old, new in dimensions)
+    return solve([(new.formula, size) for new, size in given if isinstance(new, Symbolic) and size is not None])
+
+
+def _symbols(size: Number | Symbolic) -> frozenset[str]:
+    return size.formula.symbols if isinstance(size, Symbolic) else frozenset()
 
 
 def _title(port: Port, dimension: int) -> str:

@@ -1,16 +1,17 @@
 """What a program takes and returns, and for which sizes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
+from pt2check.grouping import grouped
 from pt2check.limits import LimitError, Limits
 from pt2check.program.grammar import UnparsableError, UnsafeError
 from pt2check.program.graph import Argument
 from pt2check.program.guards import GuardGrammar, Step
 from pt2check.program.model import Bounds, Program, Spec
-from pt2check.program.symbolic import Expr, Number, Point, evaluate, is_data_dependent
+from pt2check.program.symbolic import Expr, Number, Point, evaluate, is_data_dependent, parts
 from pt2check.program.treespec import DICT, TUPLE, Tree
 from pt2check.program.values import Formula, Scalar, Symbolic, Tensor, Value
 
@@ -50,8 +51,15 @@ class Parameter(Struct, frozen=True):
 
 
 class Condition(Struct, frozen=True):
+    """An expression that must be true or, with bounds, lie within them."""
+
     text: str
     expr: Expr
+    bounds: Bounds | None = None
+
+    def is_broken_at(self, point: Point) -> bool:
+        value = evaluate(self.expr, point)
+        return value is not None and (value not in self.bounds if self.bounds else not value)
 
 
 class Interface:
@@ -95,6 +103,9 @@ class Interface:
             )
             for i, spec in enumerate(specs)
         ]
+
+    def ports_of(self, parameter: Parameter) -> list[Port]:
+        return self.inputs[parameter.first : parameter.first + parameter.tree.leaves]
 
     def dynamic_sizes(self) -> Iterator[tuple[Port, int, Symbolic]]:
         for port in self.inputs:
@@ -149,20 +160,33 @@ class Interface:
                         conditions.append(Condition(str(formula), formula.expr))
         return conditions
 
-    def refusal(self, point: Point) -> str | None:
-        """The first range or condition that a point is known to break."""
-        for formula, bounds in self.ranges:
-            value = None if formula.expr is None else evaluate(formula.expr, point)
-            if value is not None and value not in enforced(bounds):
-                return f"{formula} in {bounds}"
-        return next((c.text for c in self.conditions if evaluate(c.expr, point) == 0), None)
+    def refusal(self, point: Point, moved: Iterable[str] | None = None) -> str | None:
+        """The first range or condition that a point is known to break, of all or of those about the `moved` symbols."""
+        demands = self._demands
+        if moved is not None:
+            demands = [demands[i] for i in sorted({i for symbol in moved for i in self._demands_on.get(symbol, ())})]
+        return next((demand.text for demand in demands if demand.is_broken_at(point)), None)
+
+    @cached_property
+    def broken_by_hints(self) -> list[Condition]:
+        return [demand for demand in self._demands if demand.is_broken_at(self.hints)]
+
+    @cached_property
+    def _demands(self) -> list[Condition]:
+        """The ranges, then the conditions. Guards on different inputs often say the same about their symbols."""
+        ranges = [Condition(f"{f} in {b}", f.expr, enforced(b)) for f, b in self.ranges if f.expr is not None]
+        return ranges + [first for first, *_ in grouped((c.expr, c) for c in self.conditions).values()]
+
+    @cached_property
+    def _demands_on(self) -> dict[str, list[int]]:
+        inside = ((part, i) for i, demand in enumerate(self._demands) for part in parts(demand.expr))
+        return grouped((part, i) for part, i in inside if isinstance(part, str))
 
     @cached_property
     def _by_steps(self) -> dict[tuple[Step, ...], Value | None]:
         found: dict[tuple[Step, ...], Value | None] = {("flat_args", i): p.value for i, p in enumerate(self.inputs)}
         for parameter in self.parameters or ():
-            ports = self.inputs[parameter.first :]
-            for steps, port in zip(self._leaf_steps(parameter.tree), ports, strict=False):
+            for steps, port in zip(self._leaf_steps(parameter.tree), self.ports_of(parameter), strict=False):
                 # The items of `*args` and `**kwargs` are parameters of their own in the program.
                 base, _, index = parameter.name.rpartition("_")
                 starts = [
@@ -195,7 +219,7 @@ def solve(equations: Sequence[tuple[Formula, Number]]) -> dict[str, Number]:
         if isinstance(formula.expr, str):
             point.setdefault(formula.expr, value)
     for formula, value in equations:
-        unknown = formula.symbols - point.keys()
+        unknown = {symbol for symbol in formula.symbols if symbol not in point}
         if len(unknown) == 1 and formula.expr is not None and isinstance(value, int):
             (symbol,) = unknown
             known = {name: point[name] for name in formula.symbols - unknown}

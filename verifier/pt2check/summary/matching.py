@@ -20,20 +20,17 @@ def match_inputs(old: Interface, new: Interface) -> Matching:
     """A positional argument is matched by its position and a keyword by its name, since torch takes each only so."""
     matching = Matching()
     before, after = _by_caller(old.parameters or []), _by_caller(new.parameters or [])
-    old_names, new_names = ([parameter.name for parameter in side.values()] for side in (before, after))
+    old_keys, new_keys = ({p.name: key for key, p in reversed(side.items())} for side in (before, after))
     for key, parameter in before.items():
         twin = after.get(key)
-        if parameter.name in new_names and (twin is None or twin.name != parameter.name):
-            now = next(key for key, other in after.items() if other.name == parameter.name)
+        if parameter.name in new_keys and (twin is None or twin.name != parameter.name):
+            now = new_keys[parameter.name]
             matching.changes.append(f"the input {quote(parameter.name)} was {_place(key)}, and is now {_place(now)}")
         elif twin is None:
             matching.changes.append(f"the input {quote(parameter.name)} was removed or renamed")
         else:
-            ports = old.inputs[parameter.first :], new.inputs[twin.first :]
-            _match(matching, parameter.name, parameter.tree, twin.tree, *ports)
-    added = [
-        parameter.name for key, parameter in after.items() if key not in before and parameter.name not in old_names
-    ]
+            _match(matching, parameter.name, parameter.tree, twin.tree, old.ports_of(parameter), new.ports_of(twin))
+    added = [parameter.name for key, parameter in after.items() if key not in before and parameter.name not in old_keys]
     matching.changes += [f"the input {quote(name)} is new, and required" for name in added]
     return matching
 
@@ -80,7 +77,8 @@ def _children(tree: Tree, ports: list[Port]) -> Iterator[tuple[str, Tree, list[P
 
 
 def _difference(old: list[str], new: list[str]) -> str:
-    lost, gained = [step for step in old if step not in new], [step for step in new if step not in old]
+    shared = set(old) & set(new)
+    lost, gained = ([step for step in side if step not in shared] for side in (old, new))
     parts = [f"lost {listing(lost)}"] * bool(lost) + [f"gained {listing(gained)}"] * bool(gained)
     return " and ".join(parts) or f"has its items in another order, now {listing(new)}"
 
