@@ -51,11 +51,11 @@ class Verdict(Struct, frozen=True):
 
 def derive_shapes(context: Context) -> Derivation:
     with Faker() as faker:
-        checker = CallChecker(context, faker)
-        derivation = _Walk(context, checker).run(Ambient())
+        walk = _Walk(context, CallChecker(context, faker))
+        derivation = walk.run(Ambient())
         if _has_errors(derivation):
             for setting, ambient in _likely_ambients(context):
-                if not _has_errors(retried := _Walk(context, checker).run(ambient)):
+                if not _has_errors(retried := walk.run(ambient)):
                     first = next(result for _, result in derivation.results if isinstance(result, Finding))
                     message = f"the recorded dtypes hold only under {setting}, which is not part of the program"
                     help = "put the autocast inside `forward`, or pass `dtype=` to factory calls, and export again"
@@ -100,6 +100,7 @@ class _Walk:
             self._broken.update(node for found in findings if isinstance(found.at, list) for node in found.at)
 
     def run(self, ambient: Ambient) -> Derivation:
+        self._skipped, self._derivation = {}, Derivation()
         specs = self._program.input_specs
         subclasses = {spec.name for spec in specs if (stored := self._program.stored(spec)) and stored.pickled}
         self._walk(self._program.graph, ambient, subclasses)

@@ -67,11 +67,11 @@ def payload_size(program: Program, context: Context) -> Findings:
     """
     problems: dict[tuple[Tensor, int], str | None] = {}
     for stored in context.usage.stored:
-        if stored.tensor and stored.payload and not lacks_data(stored):
+        if stored.tensor and stored.payload:
             key = (stored.tensor, stored.payload.size)
             if key not in problems:
                 problems[key] = _misfit(*key)
-            if problems[key]:
+            if problems[key] and not lacks_data(stored):
                 help = f"if it is a view of a larger tensor, `.clone()` it before the export; else {SAVE_AGAIN}"
                 yield about(stored, f"{quote(stored.fqn)} {problems[key]}", help)
 
