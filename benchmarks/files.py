@@ -1,6 +1,5 @@
 """The files that the benchmarks check. Each is made once and kept in a folder. The models need `transformers`."""
 
-import copy
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,8 +8,7 @@ from typing import Any
 import torch
 from torch.export import Dim, export
 
-from tests.editing import EditableArchive, tensor
-from tests.models import saved
+from tests.growing import NODE_FAULTS, grown
 
 MB = 1_000_000
 
@@ -51,17 +49,7 @@ def _llama(layers: int, path: Path) -> None:
 
 
 def _chain(nodes: int, faulty: bool, path: Path) -> None:
-    """A perceptron with its activation repeated. A faulty node reads a name of its own that nothing defines."""
-    archive = EditableArchive(saved("core_mlp"))
-    graph, pattern, previous = archive.graph, archive.node("relu"), "relu"
-    for i in range(nodes):
-        node = copy.copy(pattern)
-        node["name"], node["outputs"] = f"relu_{i}", [tensor(f"relu_{i}")]
-        node["inputs"] = [{"name": "self", "arg": tensor(f"ghost_{i}" if faulty else previous), "kind": 1}]
-        graph["nodes"].append(node)
-        graph["tensor_values"][node["name"]] = graph["tensor_values"]["relu"]
-        previous = node["name"]
-    path.write_bytes(archive.bytes())
+    path.write_bytes(grown(nodes, *NODE_FAULTS.values()) if faulty else grown(nodes))
 
 
 def _heavy(size: int, path: Path) -> None:

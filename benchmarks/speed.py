@@ -1,12 +1,12 @@
 """pt2check beside its peer, `torch.export.load`, and the floor, which only reads and decodes the program's JSON.
 
-    python -m benchmarks.speed FOLDER [--save times.json] [--against earlier.json]
+    python -m benchmarks.speed FOLDER [--rounds 5] [--save times.json] [--against earlier.json]
 
 The folder keeps the files between runs, and needs about 7 GB.
 """
 
 import gc
-import json
+import statistics
 import subprocess
 import sys
 import zipfile
@@ -22,14 +22,21 @@ from torch.utils.benchmark.utils.common import TaskSpec
 
 import pt2check
 from benchmarks.files import MAKERS, made
+from benchmarks.upload import uploads
 
 MODELS = ("gpt2", "llama-8", "llama-80")
-SECONDS = 3.0
+GROWTH = {"chain-10000": "chain-100000", "faults-10000": "faults-100000", "weights-5MB": "weights-5GB"}
+SECONDS = 1.0
 # A child starts with its parent's peak memory, so a small process stands between this one and the one measured.
 _PEAK_MEMORY = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
+
+# A row and a column of a table.
+Cell = tuple[str, str]
+# Each cell's median in each round.
+Times = dict[Cell, list[float]]
 
 
 def floor(path: Path) -> None:
@@ -56,66 +63,89 @@ def contenders(path: Path) -> dict[str, Callable[[], object]]:
     return {
         "floor": partial(floor, path),
         "static": lambda: pt2check.verify(path).raise_for_errors(),
-        "deep": lambda: pt2check.verify(path, deep=True).raise_for_errors(),
         "peer": partial(torch.export.load, path),
+        "deep": lambda: pt2check.verify(path, deep=True).raise_for_errors(),
         "process": partial(run, ours(path)),
         "peer process": partial(run, peer(path)),
     }
 
 
-def measure(file: str, what: str, action: Callable[[], object]) -> Measurement:
-    action()
+def median_seconds(action: Callable[[], object]) -> float:
+    """The timer's first call, which it does not count, warms the action up."""
     gc.collect()
-    # `timeit` turns the garbage collector off, which no user does.
-    timer = Timer(
-        "action()", "gc.enable()", globals={"action": action, "gc": gc}, label="time", sub_label=file, description=what
-    )
-    return timer.blocked_autorange(min_run_time=SECONDS)
+    # The timer would turn the garbage collector off and leave torch one thread, which no user does.
+    timer = Timer("action()", "gc.enable()", globals={"action": action, "gc": gc}, num_threads=torch.get_num_threads())
+    return timer.blocked_autorange(min_run_time=SECONDS).median
 
 
-def earlier(path: Path) -> list[Measurement]:
-    return [
-        Measurement(1, [seconds], TaskSpec("", "", label="time", sub_label=file, description=what, env=path.stem))
-        for file, what, seconds in json.loads(path.read_text(encoding="utf-8"))
-    ]
+def measure(actions: dict[Cell, Callable[[], object]], rounds: int) -> Times:
+    """The actions take turns, so that a busy spell of the machine does not fall on one side of a ratio alone."""
+    times: Times = {cell: [] for cell in actions}
+    for _ in range(rounds):
+        for cell, action in actions.items():
+            times[cell].append(median_seconds(action))
+    return times
 
 
-def print_ratios(times: dict[tuple[str | None, str | None], float], folder: Path) -> None:
+def print_tables(runs: dict[str | None, dict[str, Times]]) -> None:
+    Compare(
+        [
+            Measurement(1, rounds, TaskSpec("", "", label=title, sub_label=row, description=column, env=run))
+            for run, tables in runs.items()
+            for title, times in tables.items()
+            for (row, column), rounds in times.items()
+        ]
+    ).print()
+
+
+def print_ratios(times: Times, paths: dict[str, Path]) -> None:
+    def ratio(above: Cell, below: Cell) -> None:
+        each = [a / b for a, b in zip(times[above], times[below], strict=True)]
+        spread = f"{statistics.median(each):7.2f}  ({min(each):.2f} to {max(each):.2f})"
+        click.echo(f"{' '.join(above):>22} / {' '.join(below):<22}{spread}")
+
+    click.echo("Ratios within a round: the median, the least and the greatest")
     for file in MODELS:
-        time = {what: seconds for (name, what), seconds in times.items() if name == file}
-        path = made(file, folder)
-        memory = f"{peak_megabytes(ours(path)):.0f} MB against {peak_megabytes(peer(path)):.0f} MB"
-        static, deep = time["peer"] / time["static"], time["peer"] / time["deep"]
-        click.echo(
-            f"{file}: static {static:.0f}x the peer and {time['static'] / time['floor']:.1f}x the floor;"
-            f" deep {deep:.1f}x; process {time['peer process'] / time['process']:.1f}x, {memory}"
-        )
-    for small, large in (
-        ("chain-10000", "chain-100000"),
-        ("faults-10000", "faults-100000"),
-        ("weights-5MB", "weights-5GB"),
-    ):
-        low, high = (peak_megabytes(ours(made(name, folder))) for name in (small, large))
-        growth = times[large, "static"] / times[small, "static"]
-        click.echo(f"{small} to {large}: time {growth:.1f}x, memory {high / low:.2f}x ({low:.0f} to {high:.0f} MB)")
+        for above, below in (("peer", "static"), ("static", "floor"), ("peer", "deep"), ("peer process", "process")):
+            ratio((file, above), (file, below))
+    for small, large in GROWTH.items():
+        ratio((large, "static"), (small, "static"))
+    for body in ("raw", "multipart"):
+        ratio((body, "verified"), (body, "bare"))
+
+    click.echo("\nPeak memory of the process")
+    for file in MODELS:
+        low, high = peak_megabytes(ours(paths[file])), peak_megabytes(peer(paths[file]))
+        click.echo(f"{file}: {low:.0f} MB, against the peer's {high:.0f} MB")
+    for small, large in GROWTH.items():
+        low, high = peak_megabytes(ours(paths[small])), peak_megabytes(ours(paths[large]))
+        click.echo(f"{large} / {small}: {high / low:.2f} ({high:.0f} MB / {low:.0f} MB)")
 
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--rounds", type=click.IntRange(1), default=5, show_default=True, help="How often to measure each.")
 @click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep the times in this file.")
 @click.option("--against", type=click.Path(exists=True, path_type=Path), help="Show the times of an earlier run too.")
-def main(folder: Path, save: Path | None, against: Path | None) -> None:
+def main(folder: Path, rounds: int, save: Path | None, against: Path | None) -> None:
+    earlier: dict[str | None, dict[str, Times]] = {against.stem: _load(against)} if against else {}
     paths = {name: made(name, folder) for name in MAKERS}
-    results = [measure(name, *contender) for name in MODELS for contender in contenders(paths[name]).items()]
-    results += [
-        measure(name, "static", partial(pt2check.verify, path)) for name, path in paths.items() if name not in MODELS
-    ]
-    table = Compare(results + (earlier(against) if against else []))
-    table.print()
-    times = {(result.task_spec.sub_label, result.task_spec.description): result.median for result in results}
-    print_ratios(times, folder)
+    tables: dict[str, Times] = {"models": {}}
+    for name in MODELS:
+        tables["models"] |= measure({(name, what): action for what, action in contenders(paths[name]).items()}, rounds)
+    sized = (name for pair in GROWTH.items() for name in pair)
+    tables["growth"] = measure({(name, "static"): partial(pt2check.verify, paths[name]) for name in sized}, rounds)
+    with uploads(paths["gpt2"]) as actions:
+        tables["upload of gpt2"] = measure(actions, rounds)
     if save:
-        save.write_text(json.dumps([[*key, seconds] for key, seconds in times.items()]), encoding="utf-8")
+        save.write_bytes(msgspec.json.encode({title: list(times.items()) for title, times in tables.items()}))
+    print_tables({"now": tables, **earlier} if earlier else {None: tables})
+    print_ratios({cell: each for times in tables.values() for cell, each in times.items()}, paths)
+
+
+def _load(path: Path) -> dict[str, Times]:
+    saved = msgspec.json.decode(path.read_bytes(), type=dict[str, list[tuple[Cell, list[float]]]])
+    return {title: dict(times) for title, times in saved.items()}
 
 
 if __name__ == "__main__":

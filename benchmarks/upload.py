@@ -1,17 +1,13 @@
-"""The time of a verified upload, against a bare route that only hashes and stores the same bytes.
+"""A verified upload, and a bare route that only hashes and stores the same bytes."""
 
-python -m benchmarks.upload gpt2.pt2
-"""
-
-import argparse
 import hashlib
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from fastapi import FastAPI, Request
@@ -32,39 +28,21 @@ async def hash_and_store(request: Request) -> str:
     return digest.hexdigest()
 
 
-def post(url: str, arguments: list[str]) -> float:
-    started = time.perf_counter()
+def _post(url: str, arguments: list[str]) -> None:
     subprocess.run(["curl", "--silent", "--show-error", "--fail", "--output", os.devnull, *arguments, url], check=True)
-    return time.perf_counter() - started
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, help="a program that passes")
-    parser.add_argument("--rounds", type=int, default=9)
-    given = parser.parse_args()
-    kinds = {"raw": ["-X", "POST", "-T", str(given.file)], "multipart": ["-F", f"file=@{given.file}"]}
-
-    times = defaultdict(list)
+@contextmanager
+def uploads(path: Path) -> Iterator[dict[tuple[str, str], Callable[[], object]]]:
+    """An action for each kind of body and each route, while both servers run."""
+    bodies = {"raw": ["-X", "POST", "-T", str(path)], "multipart": ["-F", f"file=@{path}"]}
     with tempfile.TemporaryDirectory() as folder, running_server(Path(folder)) as server:
         port = free_port()
         command = [sys.executable, "-m", "uvicorn", "benchmarks.upload:bare", f"--port={port}"]
         floor = Process(command, os.environ, Path(folder, "bare.log"))
         try:
             floor.wait_for(f"http://127.0.0.1:{port}/docs")
-            urls = {"bare": f"http://127.0.0.1:{port}/store", "pt2check": f"{server.url}/v1/verify"}
-            for _ in range(given.rounds + 1):
-                for kind, arguments in kinds.items():
-                    for name, url in urls.items():
-                        times[kind, name].append(post(url, arguments))
+            urls = {"bare": f"http://127.0.0.1:{port}/store", "verified": f"{server.url}/v1/verify"}
+            yield {(body, route): partial(_post, urls[route], bodies[body]) for body in bodies for route in urls}
         finally:
             floor.kill()
-
-    print(f"{given.file.stat().st_size:,} bytes; medians of {given.rounds} interleaved rounds, after one to warm up")
-    for kind in kinds:
-        least, ours = (statistics.median(times[kind, name][1:]) for name in urls)
-        print(f"{kind:10} bare {least:.3f} s   pt2check {ours:.3f} s   ratio {ours / least:.2f}")
-
-
-if __name__ == "__main__":
-    main()
