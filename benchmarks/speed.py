@@ -81,7 +81,8 @@ def median_seconds(action: Callable[[], object]) -> float:
 def measure(actions: dict[Cell, Callable[[], object]], rounds: int) -> Times:
     """The actions take turns, so that a busy spell of the machine does not fall on one side of a ratio alone."""
     times: Times = {cell: [] for cell in actions}
-    for _ in range(rounds):
+    for turn in range(rounds):
+        click.echo(f"Round {turn + 1} of {rounds}: {', '.join(dict.fromkeys(row for row, _ in actions))}", err=True)
         for cell, action in actions.items():
             times[cell].append(median_seconds(action))
     return times
