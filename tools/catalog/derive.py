@@ -52,7 +52,7 @@ def _has_target(target: str, arguments: list[str], release: Release) -> bool:
     op = ops.find_op(target.removeprefix("torch.ops."))
     if op is None or release not in op.releases:
         return False
-    return {parameter.name for parameter in op.schema(release).parameters} >= set(arguments)
+    return op.schema(release).by_name.keys() >= set(arguments)
 
 
 def read_rows(work: Path, dumps: dict[str, Dump]) -> dict[str, Row]:

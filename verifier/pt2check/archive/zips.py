@@ -147,7 +147,7 @@ def read_zip(source: Source, limits: Limits) -> dict[str, Member]:
         members[info] = Member(name, info.file_size, start, info, container)
     if end > directory_start:
         raise _ambiguous("the last member overlaps the zip's directory")
-    return {member.name: member for member in map(members.__getitem__, infos)}
+    return {members[info].name: members[info] for info in infos}
 
 
 def _read_end(source: Source, limits: Limits) -> tuple[int, int]:

@@ -41,7 +41,6 @@ class Op:
         self.provider: str | None = entry.provider
         """The module whose import registers the operator where a bare `import torch` does not."""
         self._variants = entry.variants
-        self._by_release = {release: variant for variant in entry.variants for release in expand(variant.spans)}
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"
@@ -68,10 +67,14 @@ class Op:
         """Whether `run_decompositions()` with the default table replaces it."""
         return self._variant(release).decomposes
 
+    @cached_property
+    def _by_release(self) -> dict[Release, _Variant]:
+        return {release: variant for variant in self._variants for release in expand(variant.spans)}
+
     def _variant(self, release: Release | None) -> _Variant:
-        known = self._by_release
         if len(self._variants) == 1:
             return self._variants[0]
+        known = self._by_release
         if release is None:
             return known[max(known)]
         major, minor = release

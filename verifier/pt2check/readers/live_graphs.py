@@ -12,6 +12,7 @@ from torch.utils._pytree import TreeSpec
 
 from pt2check.callees import EDGE_PREFIX
 from pt2check.findings import Finding, Flaw, Log, quote
+from pt2check.grouping import grouped
 from pt2check.limits import LimitError, Limits
 from pt2check.program.graph import (
     NONE,
@@ -260,11 +261,11 @@ class _GraphReader:
 
 def _parts(source: fx.Node) -> dict[Any, list[fx.Node]]:
     """The `getitem`s that take a result apart, by their index."""
-    parts: dict[Any, list[fx.Node]] = {}
-    for user in source.users:
-        if user.target is operator.getitem and len(user.args) == 2 and isinstance(user.args[1], int | str):
-            parts.setdefault(user.args[1], []).append(user)
-    return parts
+    return grouped(
+        (user.args[1], user)
+        for user in source.users
+        if user.target is operator.getitem and len(user.args) == 2 and isinstance(user.args[1], int | str)
+    )
 
 
 def _kind(record: Value | None) -> Kind:

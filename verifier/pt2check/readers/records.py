@@ -43,12 +43,13 @@ class RecordReader:
         return {name: known.get(b"" + raw) or self.record(kind, raw, (*path, name)) for name, raw in raws.items()}
 
     def record(self, kind: Table, raw: Json, path: Path) -> Value:
-        if record := self._records[kind].get(bytes(raw)):
+        text = bytes(raw)
+        if record := self._records[kind].get(text):
             return record
         record = self._tensor(raw, path) if kind == "tensor" else Scalar(kind, self._scalar(kind, raw, path))
         if self._decoder.is_damaged(path):
             return UNKNOWN
-        self._records[kind][bytes(raw)] = record
+        self._records[kind][text] = record
         return record
 
     def _tensor(self, raw: Json, path: Path) -> Tensor:
@@ -68,12 +69,13 @@ class RecordReader:
         return tuple([known(b"" + raw) or self._size(raw, (*path, i)) for i, raw in enumerate(raws)])
 
     def _size(self, raw: Raw, path: Path) -> Size:
-        size = self._sizes.get(b"" + raw)
+        text = b"" + raw
+        size = self._sizes.get(text)
         if size is None:
             value = self._scalar("int", raw, path)
             size = value if isinstance(value, Symbolic) else int(value)
             if not self._decoder.is_damaged(path):
-                self._sizes[b"" + raw] = size
+                self._sizes[text] = size
         return size
 
     def _scalar(self, kind: ScalarType, raw: Json, path: Path) -> Number | Symbolic:

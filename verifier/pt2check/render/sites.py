@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from pt2check.grouping import grouped
 from pt2check.render.wording import counted, listed
 from pt2check_schemas.report import Location, Report, Source, Violation
 
@@ -56,9 +57,7 @@ class Site(NamedTuple):
 
 def sites(violation: Violation) -> list[Site]:
     """At least one site, in the order of the locations."""
-    lines: dict[tuple[str, int] | None, list[Location]] = {}
-    for location in violation.locations:
-        lines.setdefault((location.source.file, location.source.line) if location.source else None, []).append(location)
+    lines = grouped(((at.source.file, at.source.line) if at.source else None, at) for at in violation.locations)
     return [Site(violation, group[0].source, group) for group in lines.values()] or [Site(violation, None, [])]
 
 
