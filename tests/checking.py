@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from pt2check.render import render
+from pt2check.report.render import render
 
 TOP = Path(__file__).parent.parent
 # Files that other releases wrote.

@@ -24,3 +24,11 @@ def write_policy(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from tests.browser import chromium
+
+    with chromium() as launched:
+        yield launched

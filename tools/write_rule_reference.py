@@ -1,4 +1,4 @@
-"""Write `docs/rules.md` from the rule registry: `make docs`."""
+"""Write `docs/rules.md` from the built-in rules: `make docs`."""
 
 from itertools import groupby
 from pathlib import Path
@@ -20,7 +20,11 @@ def page() -> str:
         blocks.append(f"## {category}")
         for info in infos:
             texts = (f"**{info.severity.capitalize()}.** {info.summary} {info.why}", f"**Fix:** {info.fix}")
-            blocks += [f"### {info.name}", *(fill(text, 120, break_on_hyphens=False) for text in texts)]
+            blocks += [
+                f"### {info.name}",
+                *(fill(text, 120, break_on_hyphens=False) for text in texts),
+                f"```python\n{info.example}\n```",
+            ]
     return "\n\n".join(blocks) + "\n"
 
 

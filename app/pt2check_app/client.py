@@ -14,8 +14,8 @@ from pydantic import BaseModel, ValidationError
 
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
-from pt2check.thin import write_thin
-from pt2check_app.files import printable
+from pt2check.readers.thin import write_thin
+from pt2check_app.checking.files import printable
 from pt2check_schemas.jobs import Record
 from pt2check_schemas.options import Options
 from pt2check_schemas.problems import Problem

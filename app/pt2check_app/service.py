@@ -6,14 +6,14 @@ from sqlalchemy.exc import OperationalError
 
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
-from pt2check_app.folders import DataFolder
+from pt2check_app.checking.policies import Policies
 from pt2check_app.jobs.queue import JobQueue
-from pt2check_app.policies import Policies
-from pt2check_app.registries.base import Registry
+from pt2check_app.registries.base import ModelRegistry
 from pt2check_app.registries.generic import GenericRegistry
 from pt2check_app.registries.mlflow.adapter import MlflowRegistry
 from pt2check_app.settings import Settings
 from pt2check_app.storage.database import Database
+from pt2check_app.storage.folders import DataFolder
 from pt2check_app.storage.heartbeats import Heartbeats
 from pt2check_app.storage.jobs import Jobs
 from pt2check_app.storage.reports import Reports
@@ -41,7 +41,7 @@ class Service:
         self.mlflow = MlflowRegistry(settings, self.limits, self.jobs.passed_versions) if settings.mlflow_url else None
         secret = settings.webhook_secret
         generic = GenericRegistry(secret.get_secret_value(), settings, self.limits) if secret else None
-        self.registries: dict[str, Registry] = {each.name: each for each in (self.mlflow, generic) if each}
+        self.registries: dict[str, ModelRegistry] = {each.name: each for each in (self.mlflow, generic) if each}
         self.sweep()
 
     def sweep(self) -> None:

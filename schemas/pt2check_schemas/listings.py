@@ -13,6 +13,7 @@ class RuleInfo(Output):
     summary: str
     why: str
     fix: str
+    example: str = ""
 
 
 class DialectInfo(Output):

@@ -7,7 +7,7 @@ from typing import Any
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "verifier" / "pt2check" / "catalog" / "data"
-TEST_DATA = ROOT / "tests" / "catalog" / "data"
+TEST_DATA = ROOT / "tests" / "verifier" / "catalog" / "data"
 
 
 def write(path: Path, content: Mapping[str, Any], *, depth: int) -> None:

@@ -15,12 +15,11 @@ from typing import Any, TypeVar
 from pt2check.archive.pickles import Machine, PickleError
 from pt2check.engine import check
 from pt2check.limits import Limits
-from pt2check.plan import make_plan
-from pt2check.policy import default_policy
+from pt2check.policy import default_policy, make_plan
 from pt2check.program.grammar import SizeGrammar, UnparsableError, UnsafeError
 from pt2check.program.guards import GuardGrammar
 from pt2check.program.treespec import TreeError, parse_tree
-from pt2check.render import render
+from pt2check.report.render import render
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Verdict
 from tests.editing import SAMPLES, EditableArchive, as_torch_saves, places

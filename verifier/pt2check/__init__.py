@@ -2,7 +2,7 @@
 
 from pt2check.api import verify
 from pt2check.errors import UsageError, VerificationError
-from pt2check.result import Report
+from pt2check.report.result import Report
 from pt2check.version import __version__
 
 __all__ = ["Report", "UsageError", "VerificationError", "__version__", "verify"]

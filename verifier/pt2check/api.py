@@ -5,23 +5,22 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
 
-from pt2check.documents import validate
 from pt2check.engine import check
-from pt2check.inputs import Checkable
 from pt2check.limits import Limits
-from pt2check.plan import make_plan
-from pt2check.policy import discover_policy, load_policy
-from pt2check.result import Report
+from pt2check.policy import discover_policy, load_policy, make_plan
+from pt2check.policy.documents import validate
+from pt2check.readers.inputs import Checkable
+from pt2check.report.result import Report
 from pt2check_schemas.options import Device, Options
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
 
-Source: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | ExportedProgram"
+Verifiable: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | ExportedProgram"
 
 
 def verify(
-    source: Source,
+    source: Verifiable,
     *,
     dialect: str | None = None,
     policy: str | os.PathLike[str] | None = None,
@@ -30,7 +29,7 @@ def verify(
     allow_global: Iterable[str] = (),
     target_torch: str | None = None,
     target_device: Device | None = None,
-    baseline: "Source | None" = None,
+    baseline: "Verifiable | None" = None,
 ) -> Report:
     """Check a `.pt2` file, given as a path, bytes or a binary file, or an `ExportedProgram` in memory.
 
@@ -52,7 +51,7 @@ def verify(
     return check(_checkable(source), plan, baseline=old, limits=Limits.from_environment())
 
 
-def _checkable(source: Source) -> Checkable:
+def _checkable(source: Verifiable) -> Checkable:
     if isinstance(source, str | os.PathLike):
         return Path(source)
     return bytes(source) if isinstance(source, bytearray | memoryview) else source

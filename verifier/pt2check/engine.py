@@ -4,23 +4,21 @@ import gc
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from pt2check import inputs
-from pt2check.context import Context, Progress
-from pt2check.deep import check_deeply
-from pt2check.findings import Flaw, Gap, Log
-from pt2check.inputs import Checkable
+from pt2check.analysis.context import Context, FileContext, Progress
+from pt2check.analysis.overview import summarise
+from pt2check.common.text import clip
+from pt2check.execution import check_deeply
 from pt2check.limits import Limits, variable
-from pt2check.locations import Locator
-from pt2check.plan import Plan
+from pt2check.plan.plan import Plan
+from pt2check.program.containment import contained
+from pt2check.program.findings import Gap, Log
 from pt2check.program.model import Fact, Program
+from pt2check.readers import inputs
 from pt2check.readers.files import Package
-from pt2check.reporting import Collector
-from pt2check.result import Report
-from pt2check.rules import RULES
-from pt2check.rules.compat import REMOVED_PROGRAM, removed_programs
-from pt2check.steps import step
-from pt2check.summary.overview import summarise
-from pt2check.text import clip
+from pt2check.readers.inputs import Checkable
+from pt2check.report.collector import Collector
+from pt2check.report.locations import Locator
+from pt2check.report.result import Report
 from pt2check.version import __version__
 from pt2check_schemas.report import Artifact, Checked, ProgramSummary
 
@@ -48,9 +46,9 @@ def check(
     name = name or inputs.name_of(source)
     try:
         with _without_garbage_collection(), ExitStack() as files:
-            old = [] if baseline is None else inputs.read_baseline(baseline, limits, files).programs
+            old = None if baseline is None else inputs.read_baseline(baseline, limits, files)
             log = Log()
-            report = _Run(inputs.read(source, limits, log, files), log, plan, limits).report(name, old, progress)
+            report = _Phases(inputs.read(source, limits, log, files), log, plan, limits).report(name, old, progress)
     except MemoryError:
         why = f"the check ran out of memory ({variable('memory_bytes')})"
         return unfinished(plan, name=name, size=None, code="out-of-memory", why=why)
@@ -67,7 +65,7 @@ def unfinished(plan: Plan, *, name: str, size: int | None, code: str, why: str) 
     return Report(verdict="incomplete", artifact=artifact, checked=_checked(plan, []), skipped=collector.skipped())
 
 
-class _Run:
+class _Phases:
     def __init__(self, package: Package, log: Log, plan: Plan, limits: Limits) -> None:
         self._package = package
         self._log = log
@@ -77,15 +75,16 @@ class _Run:
         everything = (inner for program in package.programs for inner in (program, *program.embedded))
         self._locators: dict[str | None, Locator] = {program.name: Locator(program) for program in everything}
 
-    def report(self, name: str, old: list[Program], progress: Progress | None) -> Report:
+    def report(self, name: str, old: Package | None, progress: Progress | None) -> Report:
         collector, programs = self._collector, self._package.programs
-        self._collect_reading()
-        contexts = [self._context(program, old) for program in programs]
-        summaries = [self._check_program(context) for context in contexts]
-        for finding in removed_programs(old, programs):
-            collector.add(REMOVED_PROGRAM, finding, _NOWHERE)
+        file = FileContext(self._package, self._plan, self._limits, old)
+        for flaw, program, finding in self._log.faults:
+            collector.add(flaw.value, finding, self._locators.get(program, _NOWHERE))
+        self._run_file_rules(file)
+        self._note_what_was_not_read()
+        summaries = [self._check_program(context) for context in file.programs]
         if programs:
-            self._go_deep(contexts, summaries, progress)
+            self._go_deep(file.programs, summaries, progress)
             collector.report_unused_suppressions()
         for gap in self._log.gaps:
             collector.skip(gap)
@@ -99,23 +98,21 @@ class _Run:
             violations=violations,
             suppressed=suppressed,
             skipped=collector.skipped(),
-            rules={found.rule: RULES[found.rule].sections[0] for found in (*violations, *suppressed)},
+            rules={found.rule: self._plan.rules[found.rule].manual.summary for found in (*violations, *suppressed)},
         )
 
-    def _collect_reading(self) -> None:
-        gaps = self._log.gaps
-        for flaw, program, finding in self._log.faults:
-            if flaw is Flaw.COMPILED_CODE and self._plan.policy.document.allow_compiled:
-                gaps.append(Gap("compiled-code", "the compiled members", "the policy allows them"))
-            else:
-                self._collector.add(flaw.value, finding, self._locators.get(program, _NOWHERE))
-        # An error or an earlier gap already keeps the file from passing. If the policy excused the error, these must.
-        incomplete = self._collector.verdict != "failed" and not any(gap.incomplete for gap in gaps)
-        gaps += _unread(self._package, incomplete=incomplete)
+    def _run_file_rules(self, file: FileContext) -> None:
+        for rule in self._plan.rules.values():
+            if rule.check and rule.scope == "file":
+                with contained(self._log, f"`{rule.name}`"):
+                    for finding in rule.check(self._package, file):
+                        self._collector.add(rule.name, finding, _NOWHERE)
 
-    def _context(self, program: Program, old: list[Program]) -> Context:
-        earlier = (Context(other, self._plan, self._limits) for other in old if other.name == program.name)
-        return Context(program, self._plan, self._limits, baseline=next(earlier, None))
+    def _note_what_was_not_read(self) -> None:
+        gaps = self._log.gaps
+        # An error or an earlier gap already keeps the file from passing. If the policy excused the error, these must.
+        incomplete = self._collector.verdict == "passed" and not any(gap.incomplete for gap in gaps)
+        gaps += _unread(self._package, incomplete=incomplete)
 
     def _check_program(self, context: Context) -> ProgramSummary:
         program = context.program
@@ -125,15 +122,15 @@ class _Run:
             self._run_rules(Context(inner, self._plan, self._limits), only="security/")
         summary = ProgramSummary(name=program.name, dialects=program.dialects, nodes=0)
         if Fact.GRAPH in program.facts:
-            with step(self._log, "the summary"):
+            with contained(self._log, "the summary"):
                 summary = summarise(context.usage, context.interface)
         return summary
 
     def _run_rules(self, context: Context, only: str = "") -> None:
         program = context.program
-        for rule in RULES.values():
-            if rule.check and rule.needs in program.facts and rule.name.startswith(only):
-                with step(self._log, f"`{rule.name}`"):
+        for rule in context.plan.rules.values():
+            if rule.check and rule.scope == "program" and rule.needs in program.facts and rule.name.startswith(only):
+                with contained(self._log, f"`{rule.name}`"):
                     for finding in rule.check(program, context):
                         self._collector.add(rule.name, finding, self._locators[program.name])
 
@@ -142,7 +139,7 @@ class _Run:
             what = "shape re-derivation and the weights' data"
             self._log.gaps.append(Gap("deep-not-requested", what, "not requested; use deep"))
             return
-        with step(self._log, "the deep check"):
+        with contained(self._log, "the deep check"):
             for rule, context, result in check_deeply(self._package, contexts, summaries, progress):
                 self._collector.add(rule, result, self._locators[context.program.name] if context else _NOWHERE)
 
@@ -175,8 +172,8 @@ def _checked(plan: Plan, programs: list[Program]) -> Checked:
     return Checked(
         tool_version=__version__,
         dialect=clip(", ".join(dict.fromkeys(dialects))) or None,
-        policy=plan.policy.name,
-        policy_sha256=plan.policy.sha256,
+        policy=plan.policy_name,
+        policy_sha256=plan.policy_sha256,
         target=plan.target_name,
         deep=plan.deep,
         strict=plan.strict,

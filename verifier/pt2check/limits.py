@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import msgspec
 
 from pt2check.errors import UsageError
-from pt2check.findings import UndecidedError
+from pt2check.program.findings import UndecidedError
 
 MIB = 1 << 20
 GIB = 1 << 30

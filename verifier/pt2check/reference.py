@@ -1,10 +1,11 @@
 """The rules and dialects, described from their registries."""
 
-from pt2check.dialects.dialect import Dialect
+from msgspec.structs import asdict
+
+from pt2check.common.spelling import suggest
 from pt2check.errors import UsageError
-from pt2check.plan import Policy
-from pt2check.rules import RULES
-from pt2check.spelling import suggest
+from pt2check.plan.dialect import Dialect
+from pt2check.policy import Policy, default_policy
 from pt2check_schemas.listings import DialectInfo, RuleInfo
 
 _LISTS = {
@@ -19,15 +20,15 @@ _LISTS = {
 }
 
 
-def rule_info(name: str) -> RuleInfo:
-    if name not in RULES:
-        raise UsageError(f"unknown rule `{name}`; {suggest(name, sorted(RULES))}")
-    summary, why, fix = RULES[name].sections
-    return RuleInfo(name=name, severity=RULES[name].severity, summary=summary, why=why, fix=fix)
+def rule_info(name: str, policy: Policy | None = None) -> RuleInfo:
+    rules = (policy or default_policy()).rules
+    if name not in rules:
+        raise UsageError(f"unknown rule `{name}`; {suggest(name, sorted(rules))}")
+    return RuleInfo(name=name, severity=rules[name].severity, **asdict(rules[name].manual))
 
 
-def rule_infos() -> list[RuleInfo]:
-    return [rule_info(name) for name in sorted(RULES)]
+def rule_infos(policy: Policy | None = None) -> list[RuleInfo]:
+    return [rule_info(name, policy) for name in sorted((policy or default_policy()).rules)]
 
 
 def dialect_infos(policy: Policy) -> list[DialectInfo]:

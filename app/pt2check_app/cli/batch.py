@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from pt2check.common.text import clip
 from pt2check.engine import check, unfinished
 from pt2check.errors import UsageError
 from pt2check.limits import LimitError, Limits
-from pt2check.plan import Plan, make_plan
-from pt2check.policy import default_policy
-from pt2check.text import clip
+from pt2check.plan.plan import Plan
+from pt2check.policy import default_policy, make_plan
 from pt2check_app.cli.progress import progress_bar
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report

@@ -16,7 +16,7 @@ def gate(model_uri: str, server: str | None, output_format: Format, report_files
     MODEL_URI is models:/NAME/VERSION or models:/NAME@ALIAS. Tags are ignored: the bytes that are there now are hashed,
     and verified unless a record matches. The exit status is that of `verify`.
     """
-    from pt2check_app.gate import gate_reports
+    from pt2check_app.gate.mlflow import gate_reports
     from pt2check_app.settings import Settings
 
     emit(gate_reports(model_uri, Settings.from_environment(), server), output_format, report_files)

@@ -9,7 +9,7 @@ from typing import NoReturn, TypeVar, cast, get_args
 import click
 
 from pt2check.errors import UsageError
-from pt2check.render import render
+from pt2check.report.render import render
 from pt2check_schemas.options import Format
 from pt2check_schemas.report import Report
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pt2check.context import Progress
+from pt2check.analysis.context import Progress
 
 
 @contextmanager

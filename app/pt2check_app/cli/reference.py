@@ -1,5 +1,7 @@
 """`pt2check rules`, `explain` and `dialects`."""
 
+from textwrap import indent
+
 import click
 
 from pt2check.reference import dialect_infos, rule_info, rule_infos
@@ -23,6 +25,8 @@ def explain(rule: str) -> None:
     click.echo(f"{info.name} ({info.severity})\n\n{click.wrap_text(info.summary)}")
     for heading, text in (("Why it matters", info.why), ("How to fix", info.fix)):
         click.echo(f"\n{heading}:\n{click.wrap_text(text, initial_indent='  ', subsequent_indent='  ')}")
+    if info.example:
+        click.echo(f"\nExample:\n{indent(info.example, '  ')}")
 
 
 @click.command()

@@ -9,7 +9,7 @@ import click
 @click.option("--no-jobs", is_flag=True, help="Accept jobs, but leave them to `pt2check worker` processes.")
 def serve(host: str, port: int, no_jobs: bool) -> None:
     """Run the HTTP service. Its settings are PT2CHECK_* variables."""
-    from pt2check_app.logs import configure_logging
+    from pt2check_app.monitoring.logs import configure_logging
     from pt2check_app.settings import Settings
     from pt2check_app.web.server import run_server
 

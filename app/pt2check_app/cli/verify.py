@@ -5,9 +5,8 @@ from typing import get_args
 
 import click
 
-from pt2check.plan import Policy, make_plan
-from pt2check.policy import discover_policy, load_policy
-from pt2check.render.summary import render_summary
+from pt2check.policy import Policy, discover_policy, load_policy, make_plan
+from pt2check.report.render.summary import render_summary
 from pt2check_app.cli.batch import check_here, check_on_server, files_in
 from pt2check_app.cli.output import ReportFiles, emit, output_options, show, wants_colour
 from pt2check_schemas.options import Device, Format, Options

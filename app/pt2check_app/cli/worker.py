@@ -7,7 +7,7 @@ import click
 def worker() -> None:
     """Run the service's jobs, with the same PT2CHECK_* variables as the server."""
     from pt2check_app.jobs.worker import run_worker
-    from pt2check_app.logs import configure_logging
+    from pt2check_app.monitoring.logs import configure_logging
     from pt2check_app.settings import Settings
 
     settings = Settings.from_environment()

@@ -9,13 +9,13 @@ from datetime import timedelta
 from sqlalchemy.exc import SQLAlchemyError
 
 from pt2check.errors import UsageError
-from pt2check_app import metrics
-from pt2check_app.checks import Check, Terms
-from pt2check_app.files import is_disk_full, printable
+from pt2check_app.checking.checks import Check, Terms
+from pt2check_app.checking.files import is_disk_full, printable
+from pt2check_app.checking.runner import AbandonedError, Runner, WorkerDiedError
 from pt2check_app.jobs.intake import uploaded_check
-from pt2check_app.registries.base import Program, Registry
+from pt2check_app.monitoring import metrics
+from pt2check_app.registries.base import ModelRegistry, ProgramFile
 from pt2check_app.registries.fetching import DoubtfulError, FetchError, RefusedError, UnavailableError
-from pt2check_app.runner import AbandonedError, Runner, WorkerDiedError
 from pt2check_app.service import Service
 from pt2check_app.storage.jobs import claim_of, public
 from pt2check_app.storage.reports import report_row
@@ -85,13 +85,13 @@ class Round:
             registry.publish(public(job, self._base_url).model_copy(update=finished))
         self._finish(job.detail)
 
-    def _registry(self) -> Registry | None:
+    def _registry(self) -> ModelRegistry | None:
         name = self._job.registry_name
         if name and name not in self._service.registries:
             raise UnavailableError(f"this worker has no settings for the registry `{name}`")
         return self._service.registries[name] if name else None
 
-    def _identify(self, registry: Registry) -> None:
+    def _identify(self, registry: ModelRegistry) -> None:
         job = self._job
         try:
             registered_at = registry.registered_at(self._model, self._version)
@@ -107,7 +107,7 @@ class Round:
             if not self._jobs.claim(job, claim, registered_at):
                 raise _ObsoleteError("another job has verified this version, or is about to")
 
-    def _verify_version(self, registry: Registry) -> None:
+    def _verify_version(self, registry: ModelRegistry) -> None:
         if self._job.trigger != "alias":
             # Read-only credentials should still lead to a record.
             with suppress(FetchError):
@@ -117,7 +117,7 @@ class Round:
         reports = [self._verify_program(registry, program, terms) for program in contents.programs]
         self._jobs.decide(self._job, reports, contents.caveat and printable(contents.caveat, 1000))
 
-    def _verify_program(self, registry: Registry, program: Program, terms: Terms) -> ReportRow:
+    def _verify_program(self, registry: ModelRegistry, program: ProgramFile, terms: Terms) -> ReportRow:
         with self._service.folder.scratch() as folder:
             try:
                 return self._check(Check(terms, *program.download(registry.fetcher, folder)))

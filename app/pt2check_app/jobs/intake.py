@@ -6,15 +6,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pt2check_app.auth import Caller
-from pt2check_app.checks import Check, Terms
-from pt2check_app.files import StoredFile
-from pt2check_app.policies import Policies
-from pt2check_app.registries.base import Registry
+from pt2check_app.checking.checks import Check, Terms
+from pt2check_app.checking.files import StoredFile
+from pt2check_app.checking.policies import Policies
+from pt2check_app.registries.base import ModelRegistry
 from pt2check_app.registries.mlflow.adapter import MlflowRegistry
 from pt2check_app.service import Service
 from pt2check_app.storage.jobs import claim_of
 from pt2check_app.storage.tables import JobRow, new_id
+from pt2check_app.web.auth import Caller
 from pt2check_schemas.options import Options
 from pt2check_schemas.webhooks import Receipt
 
@@ -47,7 +47,7 @@ def uploaded_check(request: Mapping[str, Any], folder: Path, policies: Policies)
     return Check(terms, files[0], files[1] if len(files) > 1 else None)
 
 
-def submit_delivery(service: Service, registry: Registry, body: bytes, headers: Mapping[str, str]) -> Receipt:
+def submit_delivery(service: Service, registry: ModelRegistry, body: bytes, headers: Mapping[str, str]) -> Receipt:
     event = registry.receive(body, headers)
     if isinstance(event, str):
         return Receipt(job=None, detail=event)

@@ -10,11 +10,11 @@ from datetime import timedelta
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
+from pt2check_app.checking.runner import Runner
 from pt2check_app.jobs.execution import Round
 from pt2check_app.jobs.intake import catch_up
 from pt2check_app.jobs.queue import APPLICATION, QUEUE, WORKFLOW, WORKFLOW_VERSION
 from pt2check_app.registries.fetching import FetchError
-from pt2check_app.runner import Runner
 from pt2check_app.service import Service
 from pt2check_app.settings import Settings
 from pt2check_app.storage.heartbeats import BEAT_SECONDS

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from pt2check_app.files import StoredFile
+from pt2check_app.checking.files import StoredFile
 from pt2check_app.registries.fetching import Fetcher, RemoteFile
 from pt2check_schemas.jobs import Job, Trigger
 
@@ -26,7 +26,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Program:
+class ProgramFile:
     file: RemoteFile
     baseline: RemoteFile | None = None
 
@@ -39,11 +39,11 @@ class Program:
 class Contents:
     """A version's programs. `caveat` says what was left out, if anything."""
 
-    programs: list[Program]
+    programs: list[ProgramFile]
     caveat: str | None = None
 
 
-class Registry(Protocol):
+class ModelRegistry(Protocol):
     """Every method but `receive` may raise a `FetchError`, and may be called again for the same job."""
 
     name: str

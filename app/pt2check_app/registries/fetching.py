@@ -10,7 +10,7 @@ from typing import Any, Self
 import httpx
 
 from pt2check.limits import MIB, LimitError, Limits
-from pt2check_app.files import FileWriter, StoredFile, printable, require_room, require_within_limit
+from pt2check_app.checking.files import FileWriter, StoredFile, printable, require_room, require_within_limit
 
 REDIRECTS = 5
 # MLflow copies a whole object out of its store before it sends the first byte.

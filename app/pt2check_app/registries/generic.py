@@ -9,7 +9,7 @@ from standardwebhooks import Webhook
 
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
-from pt2check_app.registries.base import Contents, Event, Program
+from pt2check_app.registries.base import Contents, Event, ProgramFile
 from pt2check_app.registries.fetching import Fetcher, Location, RefusedError, RemoteFile, UnavailableError
 from pt2check_app.registries.signatures import STANDARD_HEADERS, authenticate
 from pt2check_app.settings import Settings
@@ -45,7 +45,7 @@ class GenericRegistry:
 
     def contents(self, model: str, version: str, request: Mapping[str, Any]) -> Contents:
         url = httpx.URL(request["url"])
-        return Contents([Program(RemoteFile(url.path.rpartition("/")[2] or model, url, sha256=request["sha256"]))])
+        return Contents([ProgramFile(RemoteFile(url.path.rpartition("/")[2] or model, url, sha256=request["sha256"]))])
 
     def publish(self, job: Job) -> None:
         if not self._callback:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from pt2check_app.files import printable
+from pt2check_app.checking.files import printable
 from pt2check_app.registries.base import SignatureError
 
 STANDARD_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")

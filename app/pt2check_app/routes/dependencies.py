@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from pt2check_app.auth import Caller, Tokens
 from pt2check_app.service import Service
+from pt2check_app.web.auth import Caller, Tokens
 from pt2check_app.web.uploads import Uploads
 from pt2check_app.web.verifier import Verifier
 from pt2check_schemas.jobs import Name
@@ -17,19 +17,19 @@ bearer = HTTPBearer(auto_error=False, scheme_name="token", description="Not need
 
 
 @dataclass(frozen=True)
-class Context:
+class AppState:
     service: Service
     tokens: Tokens
     uploads: Uploads
     verifier: Verifier
 
 
-async def context(request: Request) -> Context:
-    current: Context = request.app.state.context
+async def context(request: Request) -> AppState:
+    current: AppState = request.app.state.context
     return current
 
 
-Current = Annotated[Context, Depends(context)]
+Current = Annotated[AppState, Depends(context)]
 
 
 async def caller(

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from pt2check.render.html import theme
+from pt2check.report.render.html import theme
 
 # The report's frame inherits this policy, so it must admit the report's inline script. The report narrows it to a hash.
 POLICY = (

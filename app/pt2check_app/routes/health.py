@@ -8,8 +8,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
-from pt2check_app import metrics
-from pt2check_app.files import require_room
+from pt2check_app.checking.files import require_room
+from pt2check_app.monitoring import metrics
 from pt2check_app.routes.dependencies import Current
 from pt2check_app.web.problems import documented
 from pt2check_schemas.base import Output

@@ -2,8 +2,8 @@
 
 from pydantic import ConfigDict, Field
 
-from pt2check_app.checks import Terms
-from pt2check_app.policies import Policies
+from pt2check_app.checking.checks import Terms
+from pt2check_app.checking.policies import Policies
 from pt2check_schemas.base import Input
 from pt2check_schemas.jobs import Name
 from pt2check_schemas.options import Format, Options

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from pt2check_app.checks import Terms
+from pt2check_app.checking.checks import Terms
 from pt2check_app.routes.dependencies import Calling, Current
 from pt2check_app.routes.queries import QueryString
 from pt2check_app.web.openapi import UPLOAD

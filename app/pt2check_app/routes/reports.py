@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from pt2check.render import MEDIA_TYPES, render
+from pt2check.report.render import MEDIA_TYPES, render
 from pt2check_app.routes.dependencies import Calling, Current, Id
 from pt2check_app.routes.queries import FormatQuery
 from pt2check_app.web.openapi import FAILED, report_response

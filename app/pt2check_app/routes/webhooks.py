@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from pt2check_app.jobs.intake import submit_delivery
 from pt2check_app.registries.mlflow.adapter import HEADERS
 from pt2check_app.registries.signatures import STANDARD_HEADERS
-from pt2check_app.routes.dependencies import Context, Current
+from pt2check_app.routes.dependencies import AppState, Current
 from pt2check_app.web.openapi import delivery
 from pt2check_app.web.problems import documented
 from pt2check_schemas.webhooks import MlflowEvent, Receipt, VersionRegistered, VersionVerified
@@ -41,7 +41,7 @@ def version_verified(body: VersionVerified) -> None:
     """Sent to `PT2CHECK_WEBHOOK_CALLBACK_URL`, signed with the same secret, until the answer is 2xx or 410."""
 
 
-async def _accept(request: Request, current: Context, registry: str, *, secret: str) -> Receipt:
+async def _accept(request: Request, current: AppState, registry: str, *, secret: str) -> Receipt:
     service = current.service
     if not getattr(service.settings, secret):
         raise HTTPException(404, f"this route is off, because PT2CHECK_{secret.upper()} is not set")

@@ -6,10 +6,10 @@ from contextlib import nullcontext
 
 from sqlalchemy import ColumnElement, or_, select, true
 
-from pt2check_app.auth import Caller
-from pt2check_app.files import printable
+from pt2check_app.checking.files import printable
 from pt2check_app.storage.database import Database
 from pt2check_app.storage.tables import ReportRow
+from pt2check_app.web.auth import Caller
 from pt2check_schemas.report import Report
 
 

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from pt2check.version import __version__
 from pt2check_app.routes import front, health, jobs, records, reference, reports, verify, webhooks
-from pt2check_app.routes.dependencies import Context, caller
+from pt2check_app.routes.dependencies import AppState, caller
 from pt2check_app.web import problems
 from pt2check_app.web.middleware import RequestMiddleware
 from pt2check_app.web.openapi import complete_schema
@@ -25,7 +25,7 @@ If the server has tokens, press **Authorize** and paste yours.
 """
 
 
-def create_app(context: Context | None = None, resources: ExitStack | None = None) -> FastAPI:
+def create_app(context: AppState | None = None, resources: ExitStack | None = None) -> FastAPI:
     """`resources` are closed once the last request is answered. With no context, the app can only describe itself."""
 
     @asynccontextmanager

@@ -10,7 +10,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
-from pt2check_app.files import FileWriter, StoredFile
+from pt2check_app.checking.files import FileWriter, StoredFile
 
 FIELDS = {"file": "model.pt2", "baseline": "baseline.pt2"}
 

@@ -8,8 +8,8 @@ import time
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pt2check_app import metrics
-from pt2check_app.logs import request_id
+from pt2check_app.monitoring import metrics
+from pt2check_app.monitoring.logs import request_id
 from pt2check_app.web.problems import problem_for
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from pt2check.render import MEDIA_TYPES
+from pt2check.report.render import MEDIA_TYPES
 from pt2check_schemas.problems import Problem
 from pt2check_schemas.report import Artifact, Checked, Location, Report, Source, Violation
 from pt2check_schemas.webhooks import MlflowEvent, VersionRegistered

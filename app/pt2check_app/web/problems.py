@@ -14,10 +14,10 @@ from starlette.responses import Response
 
 from pt2check.errors import UsageError
 from pt2check.limits import LimitError
-from pt2check_app.files import is_disk_full, printable
-from pt2check_app.logs import request_id
+from pt2check_app.checking.files import is_disk_full, printable
+from pt2check_app.checking.runner import AbandonedError
+from pt2check_app.monitoring.logs import request_id
 from pt2check_app.registries.base import SignatureError
-from pt2check_app.runner import AbandonedError
 from pt2check_schemas.problems import Problem
 
 log = logging.getLogger(__name__)

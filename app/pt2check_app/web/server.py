@@ -9,13 +9,13 @@ from contextlib import ExitStack, closing
 import uvicorn
 
 from pt2check.errors import UsageError
-from pt2check_app.auth import Tokens
+from pt2check_app.checking.runner import Runner
 from pt2check_app.jobs.worker import running_jobs
-from pt2check_app.routes.dependencies import Context
-from pt2check_app.runner import Runner
+from pt2check_app.routes.dependencies import AppState
 from pt2check_app.service import Service
 from pt2check_app.settings import Settings
 from pt2check_app.web.application import create_app
+from pt2check_app.web.auth import Tokens
 from pt2check_app.web.uploads import Uploads
 from pt2check_app.web.verifier import Verifier
 
@@ -34,7 +34,7 @@ def run_server(settings: Settings, host: str, port: int, *, run_jobs: bool) -> N
         runner = resources.enter_context(closing(Runner(service.limits, settings.workers, settings.deep_workers)))
         if run_jobs:
             resources.enter_context(running_jobs(service, runner, settings.base_url(url)))
-        app = create_app(Context(service, tokens, Uploads(service), Verifier(service, runner)), resources)
+        app = create_app(AppState(service, tokens, Uploads(service), Verifier(service, runner)), resources)
         log.info("listening on %s", url, extra={"data_dir": str(service.folder.root), "tokens": tokens.required})
         uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, server_header=False)).run([listener])
 

@@ -13,9 +13,9 @@ from fastapi import HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
 from pt2check.limits import MIB
-from pt2check_app import metrics
-from pt2check_app.checks import Check, Terms
-from pt2check_app.files import require_room, require_within_limit
+from pt2check_app.checking.checks import Check, Terms
+from pt2check_app.checking.files import require_room, require_within_limit
+from pt2check_app.monitoring import metrics
 from pt2check_app.service import Service
 from pt2check_app.web.bodies import Body, open_body
 from pt2check_app.web.problems import RETRY_AFTER

@@ -9,12 +9,12 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Request
 from sqlalchemy.exc import SQLAlchemyError
 
-from pt2check_app import metrics
-from pt2check_app.auth import Caller
-from pt2check_app.checks import Check
-from pt2check_app.runner import Runner, WorkerDiedError
+from pt2check_app.checking.checks import Check
+from pt2check_app.checking.runner import Runner, WorkerDiedError
+from pt2check_app.monitoring import metrics
 from pt2check_app.service import Service
 from pt2check_app.storage.reports import report_row
+from pt2check_app.web.auth import Caller
 from pt2check_schemas.report import Report
 
 log = logging.getLogger(__name__)

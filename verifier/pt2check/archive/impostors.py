@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from pt2check.findings import Flaw, UnreadableError, listing
+from pt2check.program.findings import Flaw, UnreadableError, listing
 
 HEAD_BYTES = 512
 

@@ -4,14 +4,14 @@ from msgspec import Struct
 
 from pt2check.archive import impostors
 from pt2check.archive.zips import SAVE_AGAIN, Member
-from pt2check.findings import Finding, Flaw, Gap, Log, UndecidedError, UnreadableError, listing, quote
+from pt2check.program.findings import Finding, Flaw, Gap, Log, UndecidedError, UnreadableError, listing, quote
 from pt2check.program.model import Layout
 
 _FLAT_PROGRAM = "serialized_exported_program.json"
 _REZIP = "use the file that `torch.export.save` wrote, or zip its one top folder again with `zip -r -D OUT.pt2 FOLDER`"
 
 
-class Parts(Struct):
+class ProgramMembers(Struct):
     """The members of one program. Weights and constants are each one pickle or one config."""
 
     name: str
@@ -23,11 +23,13 @@ class Parts(Struct):
 
 
 class Contents(Struct):
-    programs: list[Parts]
+    programs: list[ProgramMembers]
     # By their names inside the root folder.
     members: dict[str, Member]
     # Members named like pickles that belong to no program.
     strays: list[Member] = []
+    # The full names of the members that AOTInductor wrote.
+    compiled: list[str] = []
 
 
 def find_contents(members: dict[str, Member], log: Log) -> Contents:
@@ -47,7 +49,7 @@ def find_contents(members: dict[str, Member], log: Log) -> Contents:
     else:
         raise impostors.by_members(members)
 
-    used = {member for parts in contents.programs for member in (parts.weights, parts.constants, parts.samples)}
+    used = {member for own in contents.programs for member in (own.weights, own.constants, own.samples)}
     extra = [name for name in contents.members if name.startswith(("extra/", "extra_files/")) and name[-1] != "/"]
     contents.strays = [
         member
@@ -68,8 +70,8 @@ def _flat(members: dict[str, Member], log: Log) -> Contents:
     weights = _one_of(members, log, "serialized_state_dict.pt", "serialized_state_dict.json")
     constants = _one_of(members, log, "serialized_constants.pt", "serialized_constants.json")
     samples = _one_of(members, log, "serialized_example_inputs.pt")
-    _report_compiled([name for name in members if "/data/aotinductor/" in f"/{name}"], log)
-    return Contents([Parts("model", "flat", members[_FLAT_PROGRAM], weights, constants, samples)], members)
+    program = ProgramMembers("model", "flat", members[_FLAT_PROGRAM], weights, constants, samples)
+    return Contents([program], members, compiled=[name for name in members if "/data/aotinductor/" in f"/{name}"])
 
 
 def _rooted(everything: dict[str, Member], root: str, log: Log) -> Contents:
@@ -82,7 +84,6 @@ def _rooted(everything: dict[str, Member], root: str, log: Log) -> Contents:
         message = f"the zip has an entry for the folder {quote(prefix + folders[0])}, which torch takes for a program"
         log.add(Flaw.LAYOUT, Finding(message=message, help=_REZIP, member=prefix + folders[0]))
     _check_markers(members, log)
-    _report_compiled([prefix + name for name in members if name.lower().startswith("data/aotinductor/")], log)
 
     programs = []
     for path in filter(_is_program, members):
@@ -97,8 +98,9 @@ def _rooted(everything: dict[str, Member], root: str, log: Log) -> Contents:
         )
         layout: Layout = "archive-pickled" if weights and weights.name.endswith(".pt") else "archive"
         samples = _one_of(members, log, f"data/sample_inputs/{name}.pt")
-        programs.append(Parts(name, layout, members[path], weights, constants, samples))
-    return Contents(programs, members)
+        programs.append(ProgramMembers(name, layout, members[path], weights, constants, samples))
+    compiled = [prefix + name for name in members if name.lower().startswith("data/aotinductor/")]
+    return Contents(programs, members, compiled=compiled)
 
 
 def _check_markers(members: dict[str, Member], log: Log) -> None:
@@ -123,13 +125,3 @@ def _one_of(members: dict[str, Member], log: Log, *names: str) -> Member | None:
         message = f"the archive has both {listing(names)}, so the values that are loaded depend on the reader"
         log.add(Flaw.AMBIGUOUS, Finding(message=message, help=SAVE_AGAIN, member=present[-1].name))
     return present[-1]
-
-
-def _report_compiled(names: list[str], log: Log) -> None:
-    for name in names:
-        finding = Finding(
-            message="the archive holds compiled code under `data/aotinductor/`, which torch loads beside the graph",
-            help="ship the graph alone, or set `allow_compiled = true` in your policy if you trust the compiler's host",
-            member=name,
-        )
-        log.add(Flaw.COMPILED_CODE, finding)

@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct
 
 from pt2check.archive.pickles import DICT, Call, Global, Machine, Persistent, PickleError
-from pt2check.archive.sources import Source
+from pt2check.archive.sources import ByteSource
 from pt2check.archive.zips import MAGIC, Member, read_zip
-from pt2check.findings import UnreadableError
 from pt2check.limits import LimitError, Limits
+from pt2check.program.findings import UnreadableError
 from pt2check.program.model import Blob, Payload, Stored
 from pt2check.program.values import Tensor
 
@@ -35,7 +35,7 @@ class Saved(Struct):
     storages: dict[str, Member] | None = None
 
 
-def read_saved(source: Source, limits: Limits, *, plain: bool = False) -> Saved:
+def read_saved(source: ByteSource, limits: Limits, *, plain: bool = False) -> Saved:
     """Read as `torch.load` would or, if `plain`, as `pickle.loads` would."""
     machine = Machine()
     saved = Saved([])
@@ -56,7 +56,7 @@ def read_saved(source: Source, limits: Limits, *, plain: bool = False) -> Saved:
     return saved
 
 
-def _open_zip(source: Source, limits: Limits) -> tuple[Member, dict[str, Member]]:
+def _open_zip(source: ByteSource, limits: Limits) -> tuple[Member, dict[str, Member]]:
     members = read_zip(source, limits)
     root = next(iter(members), "").partition("/")[0] + "/"
     inside = {name.removeprefix(root).lower(): member for name, member in members.items() if name.startswith(root)}

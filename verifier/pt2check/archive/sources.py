@@ -4,7 +4,7 @@ import io
 from typing import IO, Protocol
 
 
-class Source(Protocol):
+class ByteSource(Protocol):
     size: int
 
     def read(self, start: int, length: int) -> bytes:
@@ -23,26 +23,26 @@ class FileSource:
         return self._file.read(min(length, self.size - start))
 
 
-def in_memory(data: bytes) -> Source:
+def in_memory(data: bytes) -> ByteSource:
     return FileSource(io.BytesIO(data))
 
 
 class Window:
     """A run of another source's bytes."""
 
-    def __init__(self, whole: Source, start: int, size: int) -> None:
-        self._whole = whole
+    def __init__(self, outer: ByteSource, start: int, size: int) -> None:
+        self._outer = outer
         self._start = start
         self.size = size
 
     def read(self, start: int, length: int) -> bytes:
-        return self._whole.read(self._start + start, min(length, self.size - start)) if start < self.size else b""
+        return self._outer.read(self._start + start, min(length, self.size - start)) if start < self.size else b""
 
 
 class SourceFile(io.RawIOBase):
     """A source as the file that `zipfile` and `pickletools` want."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ByteSource) -> None:
         self._source = source
         self._position = 0
 
@@ -50,7 +50,7 @@ class SourceFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._source.size)[whence]
+        position = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._source.size}[whence]
         if position < 0:
             raise OSError("seek before the start")
         self._position = position

@@ -11,10 +11,10 @@ import zlib
 from pathlib import Path
 from typing import IO
 
-from pt2check.archive.sources import Source
+from pt2check.archive.sources import ByteSource
 from pt2check.errors import UsageError
-from pt2check.findings import UndecidedError
 from pt2check.limits import MIB, LimitError, Limits
+from pt2check.program.findings import UndecidedError
 
 _SIZE = struct.Struct("<Q")
 _RANGE = struct.Struct("<QQ")
@@ -23,7 +23,7 @@ _RANGE = struct.Struct("<QQ")
 class RecordingSource:
     """Notes which ranges of a source are read."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ByteSource) -> None:
         self._source = source
         self._read: list[tuple[int, int]] = []
         self.size = source.size

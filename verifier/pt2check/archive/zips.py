@@ -18,9 +18,9 @@ from typing import IO, cast
 from msgspec import Struct
 from zlib_ng import zlib_ng
 
-from pt2check.archive.sources import FileSource, Source, SourceFile, Window, in_memory
-from pt2check.findings import Flaw, UndecidedError, UnreadableError, quote
+from pt2check.archive.sources import ByteSource, FileSource, SourceFile, Window, in_memory
 from pt2check.limits import MIB, LimitError, Limits
+from pt2check.program.findings import Flaw, UndecidedError, UnreadableError, quote
 from pt2check.program.model import ChecksumError
 
 MAGIC = b"PK\x03\x04"
@@ -68,7 +68,7 @@ class Member(Struct, eq=False, gc=False):
         return data
 
     @contextmanager
-    def open(self) -> Iterator[Source]:
+    def open(self) -> Iterator[ByteSource]:
         """Its bytes with random access, without reading them all where that can be avoided."""
         if self.stored:
             yield Window(self._archive.source, self.start, self.size)
@@ -105,7 +105,7 @@ class Member(Struct, eq=False, gc=False):
 
 
 class _Container:
-    def __init__(self, source: Source, limits: Limits) -> None:
+    def __init__(self, source: ByteSource, limits: Limits) -> None:
         self.source = source
         self.limits = limits
         try:
@@ -114,7 +114,7 @@ class _Container:
             raise UnreadableError(Flaw.DAMAGED, f"the zip's directory is damaged: {error}", COPY_AGAIN) from None
 
 
-def read_zip(source: Source, limits: Limits) -> dict[str, Member]:
+def read_zip(source: ByteSource, limits: Limits) -> dict[str, Member]:
     """The members by name, in the directory's order."""
     count, directory_start = _read_end(source, limits)
     container = _Container(source, limits)
@@ -150,7 +150,7 @@ def read_zip(source: Source, limits: Limits) -> dict[str, Member]:
     return {members[info].name: members[info] for info in infos}
 
 
-def _read_end(source: Source, limits: Limits) -> tuple[int, int]:
+def _read_end(source: ByteSource, limits: Limits) -> tuple[int, int]:
     """The number of members and the directory's offset, as torch would take them."""
     for length in (_END.size + _END_64.size, _END.size + _END_64.size + _LONGEST_COMMENT):
         tail_start = max(source.size - length, 0)
@@ -181,7 +181,7 @@ def _read_end(source: Source, limits: Limits) -> tuple[int, int]:
     return count, start
 
 
-def _data_start(source: Source, info: zipfile.ZipInfo, raw_name: bytes, name: str) -> int:
+def _data_start(source: ByteSource, info: zipfile.ZipInfo, raw_name: bytes, name: str) -> int:
     if info.flag_bits & _ENCRYPTED:
         raise UnreadableError(Flaw.DAMAGED, f"{quote(name)} is encrypted", "zip it without a password", name)
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -6,13 +6,12 @@ not free a cycle of them.
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
-import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
-from pt2check.grouping import grouped
-from pt2check.program.values import Value
+from pt2check.common.grouping import grouped
+from pt2check.program.values import ValueInfo
 
 Kind = Literal[
     "tensor", "sym_int", "sym_float", "sym_bool", "object",
@@ -22,7 +21,7 @@ Kind = Literal[
 REFERENCES = frozenset({"tensor", "sym_int", "sym_float", "sym_bool", "object"})
 
 
-class Argument(Struct, frozen=True, eq=False, gc=False):
+class Argument(Struct, frozen=True, gc=False):
     """A reference to a value by its name, a literal, a graph, or a list or dict of arguments."""
 
     kind: Kind
@@ -40,6 +39,9 @@ class Argument(Struct, frozen=True, eq=False, gc=False):
     @property
     def name(self) -> str | None:
         return self.names[0] if self.kind in REFERENCES else None
+
+    def __hash__(self) -> int:
+        return hash((self.type, self.names if self.kind == "dict" else self.value))
 
     def __str__(self) -> str:
         match self.kind:
@@ -91,21 +93,19 @@ NONE = literal("none", None)
 UNREADABLE = literal("unknown", None)
 
 
-class Metadata(Struct, gc=False):
-    """A node's metadata. The two long texts stay encoded, as part of the JSON, until they are needed."""
+class Metadata(Protocol):
+    """A node's metadata, as the texts that a save writes."""
 
-    nn_module_stack: str | None = None
-    torch_fn: str | None = None
-    source_fn_stack: str | None = None
-    custom: str | None = None
-    stack_trace: Raw = Raw()
-    from_node: Raw = Raw()
+    nn_module_stack: str | None
+    torch_fn: str | None
+    source_fn_stack: str | None
+    custom: str | None
 
     def text(self, key: str) -> str | None:
-        value = getattr(self, key)
-        if isinstance(value, Raw):
-            value = msgspec.json.decode(value) if len(value) else None
-        return value if isinstance(value, str) else None
+        """Any of the texts above, or `stack_trace` or `from_node`. Those two are long, and decoded only here."""
+
+    def from_node_loads(self) -> bool:
+        """Whether `from_node` is absent or a JSON list, as torch requires."""
 
 
 class Slot(Struct, frozen=True, gc=False):
@@ -125,8 +125,11 @@ class Node(Struct, eq=False, gc=False):
     target: str
     slots: tuple[Slot, ...]
     arguments: list[Argument]
+    # One for each value that the operator's schema returns. A list of tensors is one output.
     outputs: list[Argument]
+    # The name of each value inside `arguments`, in order and with repeats.
     reads: list[str]
+    # The name of each value inside `outputs`: those that the node defines.
     results: list[str]
     metadata: Metadata
 
@@ -138,14 +141,14 @@ class Node(Struct, eq=False, gc=False):
         return next((value for slot, value in zip(self.slots, self.arguments, strict=True) if slot.name == name), None)
 
 
-class Form(Struct, eq=False):
+class CallGroup(Struct, eq=False):
     """Calls with the same target, argument names and types, and output types. A check of one holds for all."""
 
     target: str
     slots: tuple[Slot, ...]
     nodes: list[Node]
     # Whether every argument and output could be read.
-    whole: bool = True
+    fully_read: bool = True
 
 
 class Graph(Struct, eq=False, dict=True):
@@ -156,9 +159,9 @@ class Graph(Struct, eq=False, dict=True):
     inputs: list[Argument] = []
     nodes: list[Node] = []
     outputs: list[Argument] = []
-    values: dict[str, Value] = {}
+    values: dict[str, ValueInfo] = {}
     # False if a definition could not be read, so that a name may be defined without our knowing.
-    whole: bool = True
+    fully_read: bool = True
 
     @cached_property
     def bindings(self) -> "Bindings":
@@ -168,7 +171,7 @@ class Graph(Struct, eq=False, dict=True):
     def readers(self) -> dict[str, list[Node]]:
         return grouped((name, node) for node in self.nodes for name in dict.fromkeys(node.reads))
 
-    def value_of(self, argument: Argument) -> Value | None:
+    def value_of(self, argument: Argument) -> ValueInfo | None:
         return self.values.get(argument.value) if argument.kind in REFERENCES else None
 
 

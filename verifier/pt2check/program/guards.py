@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from pt2check.program.grammar import Grammar, UnsafeError
 from pt2check.program.symbolic import Expr
-from pt2check.program.values import Scalar, Symbolic, Tensor, Value
+from pt2check.program.values import Scalar, Symbolic, Tensor, ValueInfo
 
-Step = str | int
+PathKey = str | int
 # No point gives this symbol a value, so that a guard that holds it is undecided.
 UNDECIDED = "?"
 
@@ -50,7 +50,7 @@ class GuardGrammar(Grammar):
         ast.BitXor: "BitwiseFn_bitwise_xor",
     }
 
-    def __init__(self, find_input: Callable[[Sequence[Step]], Value | None]) -> None:
+    def __init__(self, find_input: Callable[[Sequence[PathKey]], ValueInfo | None]) -> None:
         self._find_input = find_input
 
     def other(self, node: ast.expr) -> Expr:
@@ -68,28 +68,28 @@ class GuardGrammar(Grammar):
             case ast.Subscript(ast.Call(ast.Attribute(owner, "size"), [], []), ast.Constant(int(dimension))) | ast.Call(
                 ast.Attribute(owner, "size"), [ast.Constant(int(dimension))], []
             ):
-                value = self._find_input(self._steps(owner, node))
+                value = self._find_input(self._path_to(owner, node))
                 sizes = value.sizes if isinstance(value, Tensor) else ()
                 return _expr(sizes[dimension]) if dimension < len(sizes) else UNDECIDED
-        value = self._find_input(self._steps(node, node))
+        value = self._find_input(self._path_to(node, node))
         return _expr(value.value) if isinstance(value, Scalar) else UNDECIDED
 
-    def _steps(self, node: ast.expr, whole: ast.expr) -> list[Step]:
+    def _path_to(self, node: ast.expr, enclosing: ast.expr) -> list[PathKey]:
         """The way from `L` to a value."""
         match node:
             case ast.Name(id="L"):
                 return []
             case ast.Subscript(owner, ast.Constant(str(key))) if not breaks_out_of_string(key):
-                return [*self._steps(owner, whole), key]
+                return [*self._path_to(owner, enclosing), key]
             case ast.Subscript(owner, ast.Constant(int(index))):
-                return [*self._steps(owner, whole), index]
+                return [*self._path_to(owner, enclosing), index]
             case ast.Subscript(owner, ast.Constant(float() | None) | ast.UnaryOp(ast.USub(), ast.Constant(int()))):
-                return [*self._steps(owner, whole), UNDECIDED]
+                return [*self._path_to(owner, enclosing), UNDECIDED]
             case ast.Attribute(owner, name) if not name.startswith("__"):
-                return [*self._steps(owner, whole), name]
+                return [*self._path_to(owner, enclosing), name]
             case ast.Call(ast.Attribute(owner, name), [] | [ast.Constant(int())], []) if name in _METHODS:
-                return [*self._steps(owner, whole), UNDECIDED]
-        raise UnsafeError(whole)
+                return [*self._path_to(owner, enclosing), UNDECIDED]
+        raise UnsafeError(enclosing)
 
 
 def _dotted(node: ast.expr) -> str:

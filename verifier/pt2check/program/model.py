@@ -8,11 +8,11 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from pt2check.grouping import grouped
-from pt2check.program.graph import Argument, Form, Graph, Node
+from pt2check.common.grouping import grouped
+from pt2check.program.graph import Argument, CallGroup, Graph, Node
 from pt2check.program.symbolic import Number
 from pt2check.program.treespec import Tree
-from pt2check.program.values import Formula, Symbolic, Tensor, Value
+from pt2check.program.values import Formula, Symbolic, Tensor, ValueInfo
 
 Layout = Literal["flat", "executorch", "archive-pickled", "archive", "json", "live"]
 InputKind = Literal["user_input", "constant_input", "parameter", "buffer", "tensor_constant", "custom_obj", "token"]
@@ -152,7 +152,7 @@ class Program(Struct, eq=False, dict=True):
     dialects: list[str] = []
     # The top graph comes first.
     graphs: list[Graph] = []
-    forms: list[Form] = []
+    call_groups: list[CallGroup] = []
     input_specs: list[Spec] = []
     output_specs: list[Spec] = []
     module_calls: list[ModuleCall] = []
@@ -183,35 +183,35 @@ class Program(Struct, eq=False, dict=True):
         return chain.from_iterable(graph.nodes for graph in self.graphs)
 
     @cached_property
-    def records(self) -> dict[Value, None]:
-        """Each distinct record of a value, in the file's order."""
-        records: dict[Value, None] = {}
+    def infos(self) -> dict[ValueInfo, None]:
+        """Each distinct info, in the file's order."""
+        infos: dict[ValueInfo, None] = {}
         for graph in self.graphs:
-            records |= dict.fromkeys(graph.values.values())
-        return records
+            infos |= dict.fromkeys(graph.values.values())
+        return infos
 
     @cached_property
     def tensors(self) -> list[Tensor]:
-        return [record for record in self.records if isinstance(record, Tensor)]
+        return [info for info in self.infos if isinstance(info, Tensor)]
 
     @cached_property
-    def symbolic(self) -> dict[Symbolic, list[Value]]:
-        """Each distinct symbolic value, with the records that hold it."""
-        return grouped((size, record) for record in self.records for size in dict.fromkeys(record.symbolic))
+    def symbolic(self) -> dict[Symbolic, list[ValueInfo]]:
+        """Each distinct symbolic value, with the infos that hold it."""
+        return grouped((size, info) for info in self.infos for size in dict.fromkeys(info.symbolic))
 
     @cached_property
-    def formulas(self) -> dict[Formula, list[Value]]:
-        return grouped((size.formula, record) for size, records in self.symbolic.items() for record in records)
+    def formulas(self) -> dict[Formula, list[ValueInfo]]:
+        return grouped((size.formula, info) for size, infos in self.symbolic.items() for info in infos)
 
     @cached_property
-    def holders(self) -> dict[Value, list[tuple[Graph, str]]]:
-        """The values that have each record. torch never reads the record of a name that nothing defines."""
-        holders: dict[Value, list[tuple[Graph, str]]] = {record: [] for record in self.records}
+    def values_by_info(self) -> dict[ValueInfo, list[tuple[Graph, str]]]:
+        """The values that have each info. torch never reads the info of a name that nothing defines."""
+        values_by_info: dict[ValueInfo, list[tuple[Graph, str]]] = {info: [] for info in self.infos}
         for graph in self.graphs:
             for name in graph.bindings.producers:
                 if name in graph.values:
-                    holders[graph.values[name]].append((graph, name))
-        return holders
+                    values_by_info[graph.values[name]].append((graph, name))
+        return values_by_info
 
     @cached_property
     def user_inputs(self) -> list[Spec]:

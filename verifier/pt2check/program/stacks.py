@@ -13,8 +13,11 @@ def module_stack(text: str) -> list[list[str]]:
     for entry in text.split(";"):
         fields, start, depth = [], 0, 0
         for mark in _PUNCTUATION.finditer(entry):
-            depth += (mark[0] in "([") - (mark[0] in ")]")
-            if mark[0] == "," and depth == 0:
+            if mark[0] in "([":
+                depth += 1
+            elif mark[0] in ")]":
+                depth -= 1
+            elif depth == 0:
                 fields.append(entry[start : mark.start()])
                 start = mark.end()
         entries.append([*fields, entry[start:]])

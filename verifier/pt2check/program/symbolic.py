@@ -107,7 +107,7 @@ def _evaluate(expr: Expr, point: Point) -> Any:
     return value
 
 
-def parts(expr: Expr) -> Iterator[Expr]:
+def subexpressions(expr: Expr) -> Iterator[Expr]:
     """The expression and everything inside it."""
     pending = [expr]
     while pending:

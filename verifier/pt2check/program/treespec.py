@@ -43,7 +43,7 @@ class Tree(Struct, frozen=True):
                 return keys
         return None
 
-    def steps(self) -> list[str]:
+    def accessors(self) -> list[str]:
         """How Python code reaches each child."""
         keys = self.keys
         if keys is None or len(keys) != len(self.children):
@@ -59,8 +59,8 @@ class Tree(Struct, frozen=True):
             path, tree = pending.pop()
             yield path, tree
             if tree.children:
-                below = zip(tree.steps(), tree.children, strict=True)
-                pending += reversed([(path + step, child) for step, child in below])
+                below = zip(tree.accessors(), tree.children, strict=True)
+                pending += reversed([(path + accessor, child) for accessor, child in below])
 
     @property
     def leaves(self) -> int:

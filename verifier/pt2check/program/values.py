@@ -1,7 +1,6 @@
-"""What a program records about a value: a tensor's metadata, a scalar or an object.
+"""A value's info: the dtype and sizes of a tensor, the expression of a scalar, or the class of an object.
 
-Readers make one object for each distinct record, so these compare by identity, and a check of one serves every
-value that shares it.
+A program has far fewer distinct infos than values, so a rule checks each info once.
 """
 
 import math
@@ -10,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from pt2check.program.grammar import SizeGrammar, UnparsableError, UnsafeError
-from pt2check.program.symbolic import Apply, Expr, Number, Point, evaluate, parts, show
+from pt2check.program.symbolic import Apply, Expr, Number, Point, evaluate, show, subexpressions
 
 ITEM_BYTES = {
     **dict.fromkeys(("bool", "uint8", "int8", "float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz"), 1),
@@ -23,7 +22,7 @@ ITEM_BYTES = {
 _SHORT_DTYPES = (("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"), ("complex", "c"))
 
 
-class Formula(Struct, frozen=True, eq=False):
+class Formula(Struct, frozen=True, cache_hash=True):
     """The text of a symbolic value, and its tree if it parses."""
 
     text: str
@@ -41,7 +40,7 @@ class Formula(Struct, frozen=True, eq=False):
             return cls(text, None, unparsable=str(error))
         except UnsafeError as error:
             return cls(text, None, unsafe=str(error))
-        inside = list(parts(expr))
+        inside = list(subexpressions(expr))
         symbols = frozenset(part for part in inside if isinstance(part, str))
         return cls(text, expr, symbols, frozenset(part.head for part in inside if isinstance(part, Apply)))
 
@@ -68,7 +67,7 @@ def value_at(size: Number | Symbolic, point: Point) -> Number | None:
     return None if size.formula.expr is None else evaluate(size.formula.expr, point)
 
 
-class Tensor(Struct, frozen=True, eq=False):
+class Tensor(Struct, frozen=True, cache_hash=True):
     dtype: str
     sizes: tuple[Size, ...]
     strides: tuple[Size, ...] = ()
@@ -104,7 +103,7 @@ class Tensor(Struct, frozen=True, eq=False):
         return f"{short}[{', '.join(map(str, self.sizes))}]{place}"
 
 
-class Scalar(Struct, frozen=True, eq=False):
+class Scalar(Struct, frozen=True, cache_hash=True):
     type: Literal["int", "float", "bool"]
     value: Number | Symbolic
 
@@ -116,8 +115,8 @@ class Scalar(Struct, frozen=True, eq=False):
         return f"{self.type}({self.value})"
 
 
-class Opaque(Struct, frozen=True, eq=False):
-    """An object of a custom class or, with no class, a value whose record could not be read."""
+class Opaque(Struct, frozen=True, cache_hash=True):
+    """An object of a custom class or, with no class, a value whose info could not be read."""
 
     class_name: str | None = None
 
@@ -129,7 +128,7 @@ class Opaque(Struct, frozen=True, eq=False):
         return self.class_name or "?"
 
 
-Value = Tensor | Scalar | Opaque
+ValueInfo = Tensor | Scalar | Opaque
 UNKNOWN = Opaque()
 
 

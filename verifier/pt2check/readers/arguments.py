@@ -8,7 +8,7 @@ from msgspec import Raw
 from pt2check.limits import LimitError
 from pt2check.program.graph import NONE, UNREADABLE, Argument, Graph, Kind, dict_of, list_of, literal, reference
 from pt2check.readers import wire
-from pt2check.readers.decoding import Decoder, Fields, Items, Json, Path
+from pt2check.readers.decoding import Decoder, Fields, Items, Json, Path, key_of
 
 _PLAIN: dict[str, tuple[Kind, Any]] = {
     "as_int": ("int", int | bool),
@@ -58,7 +58,7 @@ class ArgumentReader:
 
     def read(self, raw: Json, path: Path, subgraph: Callable[[Raw, Path], Graph] | None = None) -> Argument:
         """Only the arguments of a call, for which `subgraph` is given, can hold a graph."""
-        text = bytes(raw)
+        text = key_of(raw)
         if argument := self.known.get(text):
             return argument
         if len(path) > self._decoder.limits.json_depth:
@@ -81,7 +81,7 @@ class ArgumentReader:
 
     def read_all(self, raws: list[Raw], path: Path) -> list[Argument]:
         known = self.known
-        return [known.get(bytes(raw)) or self.read(raw, (*path, i)) for i, raw in enumerate(raws)]
+        return [known.get(key_of(raw)) or self.read(raw, (*path, i)) for i, raw in enumerate(raws)]
 
     def _convert(self, key: str, raw: Raw, path: Path) -> Argument:
         decode = self._decoder.decode

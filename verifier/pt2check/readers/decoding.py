@@ -14,8 +14,8 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import msgspec
 from msgspec import Raw, Struct
 
-from pt2check.findings import listing, quote
 from pt2check.limits import LimitError, Limits
+from pt2check.program.findings import listing, quote
 
 T = TypeVar("T")
 Path = tuple[str | int, ...]
@@ -23,6 +23,8 @@ Json = bytes | Raw
 # Named once, since Python builds such a type anew wherever it is spelled out.
 Items = list[Raw]
 Fields = dict[str, Raw]
+# The bytes of a raw value, to look it up by. This runs for every argument, and takes half as long as `bytes(raw)`.
+key_of: Callable[[Json], bytes] = b"".__add__
 
 
 class Problem(Struct, frozen=True):
@@ -37,7 +39,7 @@ class NotJsonError(ValueError):
 
 
 def show_path(path: Path) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
 
 
 class Decoder:
@@ -127,9 +129,10 @@ class Decoder:
             elif field.required:
                 self.lose("malformed", (*path, field.name), "is missing")
                 values[field.name] = _empty(field.type)
-        for name, raw in given.items() if struct.__struct_config__.forbid_unknown_fields else ():
-            self._check_depth(raw, path)
-            self.problems.append(Problem("unknown-field", (*path, name), "is unknown"))
+        if struct.__struct_config__.forbid_unknown_fields:
+            for name, raw in given.items():
+                self._check_depth(raw, path)
+                self.problems.append(Problem("unknown-field", (*path, name), "is unknown"))
         return struct(**values)
 
     def _check_depth(self, raw: Json, path: Path) -> None:

@@ -5,8 +5,8 @@ import json
 
 from pt2check.archive.sources import in_memory
 from pt2check.archive.zips import SAVE_AGAIN
-from pt2check.findings import Finding, Flaw, Log
 from pt2check.limits import LimitError, Limits
+from pt2check.program.findings import Finding, Flaw, Log
 from pt2check.program.graph import Node
 from pt2check.program.model import Program
 from pt2check.readers.programs import read_program
@@ -16,7 +16,7 @@ DELEGATE = "torch.ops.higher_order.executorch_call_delegate"
 
 
 def read_delegates(program: Program, limits: Limits, log: Log, depth: int = 1) -> None:
-    for node in (node for form in program.forms if form.target == DELEGATE for node in form.nodes):
+    for node in (node for group in program.call_groups if group.target == DELEGATE for node in group.nodes):
         if depth > limits.graph_depth:
             raise LimitError(limits, "graph_depth", "the nesting of delegates")
         for text in (argument.value for argument in node.arguments if argument.kind == "str"):

@@ -6,15 +6,15 @@ from msgspec import Struct
 
 from pt2check.archive import impostors
 from pt2check.archive.layouts import find_contents
-from pt2check.archive.sources import Source
+from pt2check.archive.sources import ByteSource
 from pt2check.archive.zips import MAGIC, SAVE_AGAIN, Member, read_zip
-from pt2check.findings import Finding, Flaw, Log, quote
 from pt2check.limits import LimitError, Limits
+from pt2check.program.containment import contained
+from pt2check.program.findings import Finding, Flaw, Log, quote
 from pt2check.program.model import Program
 from pt2check.readers.delegates import read_delegates
 from pt2check.readers.programs import read_program
 from pt2check.readers.stored import StoredReader
-from pt2check.steps import step
 
 _EMPTY_ZIP = b"PK\x05\x06"
 _BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
@@ -24,13 +24,15 @@ class Package(Struct):
     programs: list[Program] = []
     # Every member of the zip, for a deep check to hold to its checksum.
     members: list[Member] = []
+    # The names of the members that hold compiled code.
+    compiled: list[str] = []
     size: int | None = None
     thin: bool = False
 
 
-def read_file(source: Source, limits: Limits, log: Log) -> Package:
+def read_file(source: ByteSource, limits: Limits, log: Log) -> Package:
     package = Package(size=source.size)
-    with step(log):
+    with contained(log):
         head = source.read(0, impostors.HEAD_BYTES)
         if head.startswith((MAGIC, _EMPTY_ZIP)):
             _read_archive(package, source, limits, log)
@@ -45,23 +47,24 @@ def read_file(source: Source, limits: Limits, log: Log) -> Package:
     return package
 
 
-def _read_archive(package: Package, source: Source, limits: Limits, log: Log) -> None:
+def _read_archive(package: Package, source: ByteSource, limits: Limits, log: Log) -> None:
     members = read_zip(source, limits)
     contents = find_contents(members, log)
     package.members = list(members.values())
-    for parts in contents.programs:
-        program = Program(parts.name, parts.layout, parts.json.name)
+    package.compiled = contents.compiled
+    for own in contents.programs:
+        program = Program(own.name, own.layout, own.json.name)
         package.programs.append(program)
         log.program = program.name
         # The pickles are scanned even if the graph cannot be read, and the other way round.
-        with step(log):
-            read_program(program, parts.json.read(), limits, log)
+        with contained(log):
+            read_program(program, own.json.read(), limits, log)
             read_delegates(program, limits, log)
             if program.layout in ("flat", "executorch") and "version" in members:
                 _check_version_member(program, members["version"], log)
-        with step(log):
+        with contained(log):
             stored = StoredReader(program, contents.members, limits, log)
-            stored.read(parts)
+            stored.read(own)
             while contents.strays:
                 if (stray := contents.strays.pop()).size:
                     stored.scan(stray)
@@ -75,7 +78,7 @@ def _check_version_member(program: Program, member: Member, log: Log) -> None:
         log.add(Flaw.LAYOUT, Finding(message=message, help=SAVE_AGAIN, member=member.name))
 
 
-def _read_bare_json(package: Package, source: Source, limits: Limits, log: Log) -> None:
+def _read_bare_json(package: Package, source: ByteSource, limits: Limits, log: Log) -> None:
     if source.size > limits.inflated_bytes:
         raise LimitError(limits, "inflated_bytes", f"the size of the JSON, {source.size:,} bytes,")
     data = source.read(0, source.size)

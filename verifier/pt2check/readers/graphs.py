@@ -6,23 +6,23 @@ from functools import partial
 from msgspec import Raw
 
 from pt2check.limits import LimitError
-from pt2check.program.graph import UNREADABLE, Argument, Form, Graph, Node, Slot
+from pt2check.program.graph import UNREADABLE, Argument, CallGroup, Graph, Node, Slot
 from pt2check.program.model import Program
 from pt2check.program.values import UNKNOWN, Opaque
 from pt2check.readers import wire
 from pt2check.readers.arguments import ArgumentReader
-from pt2check.readers.decoding import Decoder, Path
-from pt2check.readers.records import RecordReader
+from pt2check.readers.decoding import Decoder, Path, key_of
+from pt2check.readers.infos import InfoReader
 
 
 class GraphReader:
-    def __init__(self, program: Program, decoder: Decoder, arguments: ArgumentReader, records: RecordReader) -> None:
+    def __init__(self, program: Program, decoder: Decoder, arguments: ArgumentReader, infos: InfoReader) -> None:
         self.by_path: dict[Path, Graph] = {}
         self._program = program
         self._decoder = decoder
         self._arguments = arguments
-        self._records = records
-        self._forms: dict[Hashable, Form] = {}
+        self._infos = infos
+        self._call_groups: dict[Hashable, CallGroup] = {}
 
     def read(self, source: wire.Graph, path: Path, name: str = "", parent: Graph | None = None) -> Graph:
         graph = Graph(len(self._program.graphs), name, f"{parent.path}.{name}".removeprefix(".") if parent else "")
@@ -32,10 +32,10 @@ class GraphReader:
         graph.inputs = self._arguments.read_all(source.inputs, (*path, "inputs"))
         self._read_nodes(graph, source.nodes, (*path, "nodes"))
         graph.outputs = self._arguments.read_all(source.outputs, (*path, "outputs"))
-        graph.values = self._records.table("tensor", source.tensor_values, (*path, "tensor_values"))
-        graph.values |= self._records.table("int", source.sym_int_values, (*path, "sym_int_values"))
-        graph.values |= self._records.table("float", source.sym_float_values, (*path, "sym_float_values"))
-        graph.values |= self._records.table("bool", source.sym_bool_values, (*path, "sym_bool_values"))
+        graph.values = self._infos.table("tensor", source.tensor_values, (*path, "tensor_values"))
+        graph.values |= self._infos.table("int", source.sym_int_values, (*path, "sym_int_values"))
+        graph.values |= self._infos.table("float", source.sym_float_values, (*path, "sym_float_values"))
+        graph.values |= self._infos.table("bool", source.sym_bool_values, (*path, "sym_bool_values"))
         graph.values |= {name: Opaque(value.class_fqn) for name, value in source.custom_obj_values.items()}
         if source.is_single_tensor_return and (parent is None or len(source.outputs) != 1):
             problem = "is true, which only a nested graph with one output may have"
@@ -45,17 +45,17 @@ class GraphReader:
         return graph
 
     def _allow_for_damage(self, graph: Graph, path: Path) -> None:
-        """Keep what was lost from being reported again, as a name with no definition or a value with no record."""
+        """Keep what was lost from being reported again, as a name with no definition or a value with no info."""
         damaged, lost = self._decoder.is_damaged, self._decoder.is_lost
         definitions = [(*path, "inputs"), *((*path, "nodes", i, "outputs") for i in range(len(graph.nodes)))]
-        graph.whole = not (lost((*path, "nodes")) or lost((*path, "outputs")) or any(map(damaged, definitions)))
+        graph.fully_read = not (lost((*path, "nodes")) or lost((*path, "outputs")) or any(map(damaged, definitions)))
         if any(lost((*path, table)) for table in wire.Graph.__struct_fields__ if table.endswith("_values")):
             graph.values = dict.fromkeys(graph.bindings.producers, UNKNOWN) | graph.values
 
     def _read_nodes(self, graph: Graph, sources: list[wire.Node], path: Path) -> None:
         known, read = self._arguments.known.get, self._arguments.read
         subgraph = partial(self._read_subgraph, graph)
-        problems, forms, index = self._decoder.problems, self._forms, graph.index
+        problems, call_groups, index = self._decoder.problems, self._call_groups, graph.index
         for position, source in enumerate(sources):
             key: list[Hashable] = [source.target]
             arguments: list[Argument] = []
@@ -63,8 +63,7 @@ class GraphReader:
             reads: list[str] = []
             results: list[str] = []
             for given in source.inputs:
-                # `b"" + raw` takes half as long as `bytes(raw)`.
-                argument = known(b"" + given.arg) or read(
+                argument = known(key_of(given.arg)) or read(
                     given.arg, (*path, position, "inputs", len(arguments), "arg"), subgraph
                 )
                 arguments.append(argument)
@@ -72,31 +71,31 @@ class GraphReader:
                 key += (given.name, given.kind, argument.type)
             key.append(None)
             for raw in source.outputs:
-                output = known(b"" + raw) or read(raw, (*path, position, "outputs", len(outputs)))
+                output = known(key_of(raw)) or read(raw, (*path, position, "outputs", len(outputs)))
                 outputs.append(output)
                 results += output.names
                 key.append(output.type)
-            whole = not problems or self._is_whole((*path, position), [*arguments, *outputs])
-            key.append(whole)
-            form = forms.get(tuple(key)) or self._new_form(tuple(key), source, whole)
+            fully_read = not problems or self._is_fully_read((*path, position), [*arguments, *outputs])
+            key.append(fully_read)
+            group = call_groups.get(tuple(key)) or self._new_group(tuple(key), source, fully_read)
             node = Node(
-                index, source.name, form.target, form.slots, arguments, outputs, reads, results, source.metadata
+                index, source.name, group.target, group.slots, arguments, outputs, reads, results, source.metadata
             )
-            form.nodes.append(node)
+            group.nodes.append(node)
             graph.nodes.append(node)
 
-    def _is_whole(self, path: Path, arguments: list[Argument]) -> bool:
+    def _is_fully_read(self, path: Path, arguments: list[Argument]) -> bool:
         inputs = (*path, "inputs")
         # Damage inside a nested graph is that graph's own affair.
         graphs = any(argument.kind == "graph" for argument in arguments)
         inputs_damaged = self._decoder.is_lost(inputs) if graphs else self._decoder.is_damaged(inputs)
         return not (inputs_damaged or self._decoder.is_damaged((*path, "outputs")) or UNREADABLE in arguments)
 
-    def _new_form(self, key: Hashable, source: wire.Node, whole: bool) -> Form:
+    def _new_group(self, key: Hashable, source: wire.Node, fully_read: bool) -> CallGroup:
         slots = tuple(Slot(given.name, wire.BY_KEYWORD.get(given.kind or 0)) for given in source.inputs)
-        form = self._forms[key] = Form(source.target, slots, [], whole)
-        self._program.forms.append(form)
-        return form
+        group = self._call_groups[key] = CallGroup(source.target, slots, [], fully_read)
+        self._program.call_groups.append(group)
+        return group
 
     def _read_subgraph(self, parent: Graph, raw: Raw, path: Path) -> Graph:
         limits = self._decoder.limits

@@ -12,13 +12,13 @@ from torch.utils import _pytree as pytree
 
 from pt2check.archive.pickles import Machine
 from pt2check.archive.saved import entries, everything_in
-from pt2check.findings import Finding, Flaw, Gap, Log, listing, quote
 from pt2check.limits import Limits
+from pt2check.program.findings import Finding, Flaw, Gap, Log, listing, quote
 from pt2check.program.graph import UNREADABLE, Argument, Kind, reference
 from pt2check.program.model import Bounds, CallSignature, Fact, Import, InputKind, ModuleCall, Program, Samples, Spec
 from pt2check.program.treespec import Tree
 from pt2check.readers.live_graphs import LiveGraphs
-from pt2check.readers.live_values import LiveRecords
+from pt2check.readers.live_values import LiveInfos
 from pt2check.readers.signatures import INPUT_SPECS, OUTPUT_SPECS, read_tree
 
 _ARGUMENT_KINDS: dict[str, Kind] = {
@@ -35,10 +35,10 @@ _RENAMED_KINDS = {"constant_tensor": "tensor_constant"}
 def read_live(exported: ExportedProgram, limits: Limits, log: Log) -> Program:
     program = Program("model", "live", torch_version=str(torch.__version__), schema_version=SCHEMA_VERSION)
     log.program = program.name
-    records = LiveRecords(limits)
-    graphs = LiveGraphs(program, records, limits, log)
+    infos = LiveInfos(limits)
+    graphs = LiveGraphs(program, infos, limits, log)
     graphs.read(exported.graph_module)
-    if unchecked := [form.nodes[0].name for form in program.forms if not form.whole]:
+    if unchecked := [group.nodes[0].name for group in program.call_groups if not group.fully_read]:
         why = "they take an object, or an attribute of the graph, that a file would not hold"
         log.gaps.append(Gap("live-argument", f"the arguments of {listing(unchecked)}", why))
     signature = exported.graph_signature
@@ -55,19 +55,20 @@ def read_live(exported: ExportedProgram, limits: Limits, log: Log) -> Program:
         for key, bounds in exported.range_constraints.items()
     }
     program.guards = list(getattr(exported, "_guards_code", None) or ())
-    program.weights = {fqn: records.stored(fqn, value) for fqn, value in exported.state_dict.items()}
-    program.constants = {fqn: records.stored(fqn, value) for fqn, value in exported.constants.items()}
+    program.weights = {fqn: infos.stored(fqn, value) for fqn, value in exported.state_dict.items()}
+    program.constants = {fqn: infos.stored(fqn, value) for fqn, value in exported.constants.items()}
     # torch also accepts a buffer that a nested graph holds.
     buffers = {spec.target for spec in program.input_specs if spec.persistent} - program.weights.keys()
-    for fqn, value in exported.graph_module.state_dict().items() if buffers else ():
-        if fqn in buffers:
-            program.constants.setdefault(fqn, records.stored(fqn, value))
+    if buffers:
+        for fqn, value in exported.graph_module.state_dict().items():
+            if fqn in buffers:
+                program.constants.setdefault(fqn, infos.stored(fqn, value))
 
     for table, values in ((program.weights, exported.state_dict), (program.constants, exported.constants)):
         for fqn in (fqn for fqn, stored in table.items() if stored.pickled and fqn in values):
             _would_pickle(values[fqn], fqn, program, log)
     if exported.example_inputs is not None:
-        program.samples = _samples(exported.example_inputs, program, records, log)
+        program.samples = _samples(exported.example_inputs, program, infos, log)
     return program
 
 
@@ -115,12 +116,12 @@ def _bound(value: Any) -> int | None:
     return int(value) if getattr(value, "is_Integer", False) or type(value) is int else None
 
 
-def _samples(inputs: object, program: Program, records: LiveRecords, log: Log) -> Samples:
+def _samples(inputs: object, program: Program, infos: LiveInfos, log: Log) -> Samples:
     samples = Samples(None)
     for call in everything_in(_would_pickle(inputs, None, program, log)):
         samples.keys += [key for key, _ in entries(call) or () if isinstance(key, str)]
     tensors = {id(leaf): leaf for leaf in pytree.tree_leaves(inputs) if isinstance(leaf, torch.Tensor)}
-    samples.tensors = [records.stored("", tensor) for tensor in tensors.values()]
+    samples.tensors = [infos.stored("", tensor) for tensor in tensors.values()]
     return samples
 
 

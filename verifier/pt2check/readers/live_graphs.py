@@ -5,23 +5,22 @@ import operator
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-import msgspec
 import torch
+from msgspec import Struct
 from torch import fx
 from torch.utils._pytree import TreeSpec
 
-from pt2check.callees import EDGE_PREFIX
-from pt2check.findings import Finding, Flaw, Log, quote
-from pt2check.grouping import grouped
+from pt2check.catalog.callees import EDGE_PREFIX
+from pt2check.common.grouping import grouped
 from pt2check.limits import LimitError, Limits
+from pt2check.program.findings import Finding, Flaw, Log, quote
 from pt2check.program.graph import (
     NONE,
     UNREADABLE,
     Argument,
-    Form,
+    CallGroup,
     Graph,
     Kind,
-    Metadata,
     Node,
     Slot,
     dict_of,
@@ -31,8 +30,8 @@ from pt2check.program.graph import (
 )
 from pt2check.program.model import Program
 from pt2check.program.regions import HIGHER_ORDER
-from pt2check.program.values import UNKNOWN, Opaque, Scalar, Value
-from pt2check.readers.live_values import LiveRecords, name_of
+from pt2check.program.values import UNKNOWN, Opaque, Scalar, ValueInfo
+from pt2check.readers.live_values import LiveInfos, name_of
 
 _LITERALS: dict[type, Kind] = {bool: "bool", int: "int", float: "float", complex: "complex", str: "str"}
 _CONSTANTS: dict[type, Kind] = {
@@ -63,13 +62,12 @@ def target_name(target: Any) -> str:
 class LiveGraphs:
     """What the graphs of one program share."""
 
-    def __init__(self, program: Program, records: LiveRecords, limits: Limits, log: Log) -> None:
+    def __init__(self, program: Program, infos: LiveInfos, limits: Limits, log: Log) -> None:
         self.program = program
-        self.records = records
+        self.infos = infos
         self.limits = limits
         self.log = log
-        self._forms: dict[Hashable, Form] = {}
-        self._literals: dict[Hashable, Argument] = {}
+        self._call_groups: dict[Hashable, CallGroup] = {}
 
     def read(self, module: fx.GraphModule, name: str = "", parent: Graph | None = None) -> Graph:
         graph = Graph(len(self.program.graphs), name, f"{parent.path}.{name}".removeprefix(".") if parent else "")
@@ -88,19 +86,17 @@ class LiveGraphs:
             kind, value = "operator", target_name(value)
         elif not (kind := next((kind for type_, kind in _LITERALS.items() if isinstance(value, type_)), None)):
             return None
-        return self._literals.setdefault((kind, repr(value)), literal(kind, value))
+        return literal(kind, value)
 
-    def listed(self, items: list[Argument]) -> Argument:
-        argument = list_of(items)
-        return argument if argument.names else self._literals.setdefault(tuple(items), argument)
-
-    def file(self, node: Node) -> None:
+    def add_to_group(self, node: Node) -> None:
         types = tuple(argument.type for argument in (*node.arguments, *node.outputs))
         key = (node.target, node.slots, types)
-        if key not in self._forms:
-            self._forms[key] = Form(node.target, node.slots, [], not any("unknown" in text for text in types))
-            self.program.forms.append(self._forms[key])
-        self._forms[key].nodes.append(node)
+        if key not in self._call_groups:
+            self._call_groups[key] = CallGroup(
+                node.target, node.slots, [], not any("unknown" in text for text in types)
+            )
+            self.program.call_groups.append(self._call_groups[key])
+        self._call_groups[key].nodes.append(node)
 
 
 class _GraphReader:
@@ -135,7 +131,7 @@ class _GraphReader:
                 self._shared.log.add(flaw, Finding(message=message, help=help, at=node, graph=graph, value=value))
             self._faults.clear()
         if not returns:
-            graph.whole = False
+            graph.fully_read = False
             finding = Finding(message="the graph has no output node", help="end it with `graph.output`", graph=graph)
             self._shared.log.add(Flaw.INVALID_NODE, finding)
 
@@ -168,7 +164,7 @@ class _GraphReader:
         metadata = _metadata(source.meta)
         node = Node(self._graph.index, source.name, target, tuple(slots), arguments, outputs, reads, results, metadata)
         self._graph.nodes.append(node)
-        self._shared.file(node)
+        self._shared.add_to_group(node)
         return node
 
     def _outputs(self, source: fx.Node, returns: int | None) -> list[Argument]:
@@ -198,9 +194,9 @@ class _GraphReader:
                     self._define(first, first.name if first else f"{name}_unused_{key}", part, filter(None, others))
                 )
             argument = list_of(items)
-        elif record := self._shared.records.record(value):
-            self._graph.values[name] = record
-            argument = reference(_kind(record), name)
+        elif info := self._shared.infos.info(value):
+            self._graph.values[name] = info
+            argument = reference(_kind(info), name)
         elif value is _MISSING:
             argument = reference("tensor", name)
         elif constant := self._shared.literal(value):
@@ -221,10 +217,10 @@ class _GraphReader:
             if value.graph is not self._module.graph and value.name in {node.name for node in self._arguments}:
                 self._fault(f"{quote(value.name)} is a node of another graph", "use this graph's own node")
             return self._arguments.get(value) or reference(
-                _kind(self._shared.records.record(value.meta.get("val"))), value.name
+                _kind(self._shared.infos.info(value.meta.get("val"))), value.name
             )
         if isinstance(value, tuple | list):
-            return self._shared.listed([self._argument(item) for item in value])
+            return list_of([self._argument(item) for item in value])
         if isinstance(value, dict):
             return dict_of({str(key): self._argument(item) for key, item in value.items()})
         if argument := self._shared.literal(value):
@@ -268,10 +264,10 @@ def _parts(source: fx.Node) -> dict[Any, list[fx.Node]]:
     )
 
 
-def _kind(record: Value | None) -> Kind:
-    if isinstance(record, Scalar):
-        return _SYMBOLIC[record.type]
-    return "object" if isinstance(record, Opaque) else "tensor"
+def _kind(info: ValueInfo | None) -> Kind:
+    if isinstance(info, Scalar):
+        return _SYMBOLIC[info.type]
+    return "object" if isinstance(info, Opaque) else "tensor"
 
 
 def _is_opaque(value: object) -> bool:
@@ -289,7 +285,23 @@ def _is_whole_delegate(module: torch.nn.Module) -> bool:
     return isinstance(backend, str) and hasattr(module, "original_module") and (payload or compiled)
 
 
-def _metadata(meta: dict[str, Any]) -> Metadata:
+class _Metadata(Struct, gc=False):
+    nn_module_stack: str | None
+    torch_fn: str | None
+    source_fn_stack: str | None
+    custom: str | None
+    stack_trace: str
+    from_node: str
+
+    def text(self, key: str) -> str | None:
+        text: str | None = getattr(self, key)
+        return text
+
+    def from_node_loads(self) -> bool:
+        return True
+
+
+def _metadata(meta: dict[str, Any]) -> _Metadata:
     """The texts that a save would write. A malformed entry stays malformed, for the same rule to find."""
     modules = meta.get("nn_module_stack") or {}
     entries = modules.items() if isinstance(modules, dict) else [(modules, ())]
@@ -297,21 +309,17 @@ def _metadata(meta: dict[str, Any]) -> Metadata:
         custom = json.dumps(meta["custom"]) if meta.get("custom") else None
     except (TypeError, ValueError):
         custom = "not JSON"
-    return Metadata(
+    return _Metadata(
         nn_module_stack=";".join(",".join(map(str, (key, *_fields(entry)))) for key, entry in entries),
         torch_fn=";".join(map(str, _fields(meta.get("torch_fn") or ()))),
         source_fn_stack=";".join(
             ",".join(map(target_name, _fields(entry))) for entry in _fields(meta.get("source_fn_stack") or ())
         ),
         custom=custom,
-        stack_trace=_encoded(str(meta.get("stack_trace") or "")),
-        from_node=_encoded("[]" if "from_node" in meta else ""),
+        stack_trace=str(meta.get("stack_trace") or ""),
+        from_node="[]" if "from_node" in meta else "",
     )
 
 
 def _fields(entry: object) -> Iterable[Any]:
     return entry if isinstance(entry, tuple | list) else (entry,)
-
-
-def _encoded(text: str) -> msgspec.Raw:
-    return msgspec.Raw(msgspec.json.encode(text.encode(errors="replace").decode()))

@@ -1,4 +1,4 @@
-"""Tensors and symbolic numbers in memory, as records. Equal ones share one record, as in a file."""
+"""Tensors and symbolic numbers in memory, as infos. Equal ones share one object, as in a file."""
 
 import ctypes
 from collections.abc import Hashable, Iterator
@@ -11,8 +11,8 @@ from torch.export.graph_signature import CustomObjArgument
 
 from pt2check.limits import MIB, Limits
 from pt2check.program.model import Payload, Stored
-from pt2check.program.values import Opaque, Scalar, Size, Symbolic, Tensor, Value
-from pt2check.readers.records import Formulas, ScalarType
+from pt2check.program.values import Opaque, Scalar, Size, Symbolic, Tensor, ValueInfo
+from pt2check.readers.infos import Formulas, ScalarType
 
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _SCALAR_TYPES: dict[type, ScalarType] = {
@@ -42,20 +42,20 @@ class Memory:
             yield ctypes.string_at(piece.data_ptr(), len(piece))
 
 
-class LiveRecords:
+class LiveInfos:
     def __init__(self, limits: Limits) -> None:
         self._formulas = Formulas(limits)
         self._texts: dict[sympy.Basic, str] = {}
-        self._records: dict[Hashable, Value] = {}
+        self._infos: dict[Hashable, ValueInfo] = {}
         self._payloads: dict[Hashable, Payload] = {}
 
-    def record(self, value: object) -> Value | None:
+    def info(self, value: object) -> ValueInfo | None:
         """None for what a graph cannot name."""
         if isinstance(value, torch.Tensor):
             return self._tensor(value)
         if kind := _SCALAR_TYPES.get(type(value)):
             number = self._number(value)
-            return self._records.setdefault((kind, number), Scalar(kind, number))
+            return self._infos.setdefault((kind, number), Scalar(kind, number))
         return Opaque(value.class_fqn) if isinstance(value, CustomObjArgument) else None
 
     def stored(self, fqn: str, value: object) -> Stored:
@@ -86,10 +86,10 @@ class LiveRecords:
             name_of(tensor.layout),
             tensor.requires_grad,
         )
-        record = self._records.get(fields)
-        if not isinstance(record, Tensor):
-            record = self._records[fields] = Tensor(*fields)
-        return record
+        info = self._infos.get(fields)
+        if not isinstance(info, Tensor):
+            info = self._infos[fields] = Tensor(*fields)
+        return info
 
     def _sizes(self, sizes: tuple[Any, ...]) -> tuple[Size, ...]:
         return tuple(map(self._number, sizes))

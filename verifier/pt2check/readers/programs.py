@@ -5,15 +5,15 @@ import math
 
 from pt2check.archive.zips import SAVE_AGAIN
 from pt2check.catalog.releases import parse_release, releases
-from pt2check.findings import Finding, Flaw, Gap, Log, UndecidedError, listing, quote
 from pt2check.limits import Limits
+from pt2check.program.findings import Finding, Flaw, Gap, Log, UndecidedError, listing, quote
 from pt2check.program.graph import Graph
 from pt2check.program.model import Bounds, Fact, Program
 from pt2check.readers import wire
 from pt2check.readers.arguments import ArgumentReader
 from pt2check.readers.decoding import Decoder, NotJsonError, Path, Problem, show_path
 from pt2check.readers.graphs import GraphReader
-from pt2check.readers.records import RecordReader
+from pt2check.readers.infos import InfoReader
 from pt2check.readers.signatures import INPUT_SPECS, OUTPUT_SPECS, SignatureReader
 
 _GRAPH = ("graph_module", "graph")
@@ -25,7 +25,7 @@ def read_program(program: Program, data: bytes, limits: Limits, log: Log) -> Non
     """Fill in as much of the program as can be read."""
     decoder = Decoder(limits)
     try:
-        document = decoder.document(data, wire.Program)
+        document = decoder.document(data, wire.Document)
     except NotJsonError as error:
         message = f"the program's JSON does not parse: {error}"
         log.add(Flaw.MALFORMED, Finding(message=message, help=SAVE_AGAIN, member=program.member))
@@ -36,7 +36,7 @@ def read_program(program: Program, data: bytes, limits: Limits, log: Log) -> Non
 
     dtypes = wire.EXECUTORCH_DTYPES if program.schema_version == wire.EXECUTORCH_SCHEMA else wire.DTYPES
     arguments = ArgumentReader(decoder, dtypes, program.features)
-    graphs = GraphReader(program, decoder, arguments, RecordReader(decoder, dtypes))
+    graphs = GraphReader(program, decoder, arguments, InfoReader(decoder, dtypes))
     signatures = SignatureReader(decoder, arguments)
     module = document.graph_module
     graphs.read(module.graph, _GRAPH)
@@ -92,7 +92,7 @@ def report_problems(
     newer = bool(problems) and is_newer(program)
     unknown: dict[str, None] = {}
     for problem in problems:
-        field = next((step for step in reversed(problem.path) if isinstance(step, str)), None)
+        field = next((part for part in reversed(problem.path) if isinstance(part, str)), None)
         subject = f"the field {quote(field)}" if field else "the JSON document"
         if problem.path and isinstance(problem.path[-1], int):
             subject = f"an item of {quote(field)}"

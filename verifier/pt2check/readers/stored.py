@@ -2,18 +2,18 @@
 
 from msgspec import Raw
 
-from pt2check.archive.layouts import Parts
+from pt2check.archive.layouts import ProgramMembers
 from pt2check.archive.saved import Saved, describe, entries, everything_in, read_saved
-from pt2check.archive.sources import Source
+from pt2check.archive.sources import ByteSource
 from pt2check.archive.zips import SAVE_AGAIN, Member
-from pt2check.findings import Finding, Flaw, Log, quote
 from pt2check.limits import Limits
+from pt2check.program.findings import Finding, Flaw, Log, quote
 from pt2check.program.model import Fact, Import, Payload, Program, Samples, Stored
 from pt2check.program.values import Tensor
 from pt2check.readers import wire
 from pt2check.readers.decoding import Decoder, NotJsonError
+from pt2check.readers.infos import InfoReader
 from pt2check.readers.programs import report_problems
-from pt2check.readers.records import RecordReader
 
 _NULL = Raw(b"null")
 
@@ -26,14 +26,14 @@ class StoredReader:
         self._log = log
         self._unpickled: dict[tuple[Member, bool], Saved] = {}
 
-    def read(self, parts: Parts) -> None:
-        weights = self._read_table(parts.weights, "weights")
-        constants = self._read_table(parts.constants, "constants")
+    def read(self, own: ProgramMembers) -> None:
+        weights = self._read_table(own.weights, "weights")
+        constants = self._read_table(own.constants, "constants")
         self._program.weights, self._program.constants = weights or {}, constants or {}
         if weights is not None and constants is not None:
             self._program.facts |= Fact.STORED
-        if parts.samples is None or parts.samples.size:
-            self._program.samples = self._read_samples(parts.samples)
+        if own.samples is None or own.samples.size:
+            self._program.samples = self._read_samples(own.samples)
 
     def scan(self, member: Member, fqn: str | None = None, *, plain: bool = False) -> Saved:
         if (member, plain) not in self._unpickled:
@@ -41,7 +41,7 @@ class StoredReader:
                 self._unpickled[member, plain] = self.scan_source(source, member.name, fqn, plain=plain)
         return self._unpickled[member, plain]
 
-    def scan_source(self, source: Source, member: str | None, fqn: str | None, *, plain: bool = False) -> Saved:
+    def scan_source(self, source: ByteSource, member: str | None, fqn: str | None, *, plain: bool = False) -> Saved:
         saved = read_saved(source, self._limits, plain=plain)
         self._program.imports += [Import(name, "a pickle", member, value=fqn) for name in saved.globals]
         if saved.problem:
@@ -74,15 +74,15 @@ class StoredReader:
         except NotJsonError as error:
             self._malformed(f"the JSON that lists the {kind} does not parse: {error}", member)
             return None
-        records = RecordReader(decoder, wire.DTYPES)
+        infos = InfoReader(decoder, wire.DTYPES)
         table = {}
         for fqn, meta in config.items():
             table[fqn] = stored = Stored(fqn, member.name)
             if decoder.is_damaged(("config", fqn)):
                 continue
             if meta.tensor_meta != _NULL:
-                record = records.record("tensor", meta.tensor_meta, ("config", fqn, "tensor_meta"))
-                stored.tensor = record if isinstance(record, Tensor) else None
+                info = infos.info("tensor", meta.tensor_meta, ("config", fqn, "tensor_meta"))
+                stored.tensor = info if isinstance(info, Tensor) else None
             elif not meta.use_pickle:
                 self._malformed(f"{quote(fqn)} is stored raw, but its `tensor_meta` is null", member, fqn)
             self._attach_payload(stored, meta, kind, member)

@@ -2,9 +2,8 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Raw, Struct
-
-from pt2check.program.graph import Metadata
+from msgspec import DecodeError, Meta, Raw, Struct
+from msgspec.json import Decoder, decode
 
 NEWEST_SCHEMA = (8, 20)
 EXECUTORCH_SCHEMA = (5, 6)
@@ -69,6 +68,37 @@ class NamedArgument(Wire):
     name: str
     arg: Raw
     kind: Literal[0, 1, 2] | None = None
+
+
+_decode_text = Decoder(str | None).decode
+_decode_list = Decoder(list[Raw] | None).decode
+
+
+class Metadata(Struct, gc=False):
+    """A node's metadata. The two long texts stay encoded, as part of the JSON, until they are needed."""
+
+    nn_module_stack: str | None = None
+    torch_fn: str | None = None
+    source_fn_stack: str | None = None
+    custom: str | None = None
+    stack_trace: Raw = Raw()
+    from_node: Raw = Raw()
+
+    def text(self, key: str) -> str | None:
+        value = getattr(self, key)
+        if isinstance(value, Raw):
+            value = decode(value) if len(value) else None
+        return value if isinstance(value, str) else None
+
+    def from_node_loads(self) -> bool:
+        """`from_node` is a large part of a decomposed program's JSON, so its items are only scanned."""
+        if not self.from_node:
+            return True
+        try:
+            _decode_list(_decode_text(self.from_node) or "null")
+        except DecodeError:
+            return False
+        return True
 
 
 class Node(Wire):
@@ -175,7 +205,7 @@ class Version(Wire):
     minor: int
 
 
-class Program(Wire):
+class Document(Wire):
     graph_module: GraphModule
     opset_version: dict[str, int]
     range_constraints: dict[str, Range]

@@ -1,43 +1,38 @@
-"""Every rule. Importing a module registers its rules, in the order in which they run."""
+"""The built-in rules. The part of a rule's name before the slash is the module or package that holds it."""
 
-from pt2check.rule import RULES
+from pt2check.plan.ruleset import Rule
 from pt2check.rules import (
     archive,
-    calls,
     compat,
-    control_flow,
-    deep,
-    dialects,
     graph,
     metadata,
-    module_calls,
-    operators,
+    module_call,
+    op,
     policy,
     portability,
     security,
     shapes,
     signature,
-    stored,
+    weights,
+)
+from pt2check.rules.rule import rules_in
+
+MODULES = (
+    archive,
+    *op.MODULES,
+    compat,
+    *graph.MODULES,
+    metadata,
+    module_call,
+    policy,
+    portability,
+    security,
+    *shapes.MODULES,
+    *signature.MODULES,
     weights,
 )
 
-__all__ = [
-    "RULES",
-    "archive",
-    "calls",
-    "compat",
-    "control_flow",
-    "deep",
-    "dialects",
-    "graph",
-    "metadata",
-    "module_calls",
-    "operators",
-    "policy",
-    "portability",
-    "security",
-    "shapes",
-    "signature",
-    "stored",
-    "weights",
-]
+
+def built_in_rules() -> list[Rule]:
+    """In the order in which they run."""
+    return rules_in(*MODULES)

@@ -4,10 +4,10 @@
 - It has each member that torch reads, and its JSON has the shape of torch's schema.
 """
 
-from pt2check.findings import Flaw
-from pt2check.rule import reported_rule
+from pt2check.program.findings import Flaw
+from pt2check.rules.rule import reported_rule
 
-reported_rule(
+NOT_A_PROGRAM = reported_rule(
     Flaw.NOT_A_PROGRAM.value,
     """The file is something other than an exported program.
 
@@ -17,9 +17,13 @@ reported_rule(
 
     How to fix:
         The message says what the file is. Write the real one with `torch.export.save`, or fetch it again.
+
+    Example:
+        torch.save(model.state_dict(), "model.pt2")
     """,
+    found_by=["archive/impostors.py"],
 )
-reported_rule(
+DAMAGED = reported_rule(
     Flaw.DAMAGED.value,
     """The zip is cut off, or a member that was read does not match its checksum.
 
@@ -28,9 +32,14 @@ reported_rule(
 
     How to fix:
         Copy or download the file again, and compare its hash with the original's.
+
+    Example:
+        data = Path("model.pt2").read_bytes()
+        Path("copy.pt2").write_bytes(data[: len(data) // 2])
     """,
+    found_by=["archive/zips.py"],
 )
-reported_rule(
+AMBIGUOUS = reported_rule(
     Flaw.AMBIGUOUS.value,
     """Two readers could see different programs in the archive.
 
@@ -40,9 +49,14 @@ reported_rule(
 
     How to fix:
         Use the file as `torch.export.save` wrote it. Treat one from elsewhere as hostile.
+
+    Example:
+        with zipfile.ZipFile("model.pt2", "a") as archive:
+            archive.writestr("model/models/MODEL.json", other_graph)
     """,
+    found_by=["archive/layouts.py", "archive/zips.py"],
 )
-reported_rule(
+LAYOUT = reported_rule(
     Flaw.LAYOUT.value,
     """A member that torch requires is missing or in the wrong place.
 
@@ -52,9 +66,14 @@ reported_rule(
 
     How to fix:
         Use the original file, or zip its one top folder, hidden files included, with `zip -r -D`.
+
+    Example:
+        shutil.unpack_archive("model.pt2", "unpacked", "zip")
+        shutil.make_archive("model", "zip", "unpacked")  # adds an entry for each folder
     """,
+    found_by=["archive/layouts.py", "readers/files.py"],
 )
-reported_rule(
+MALFORMED = reported_rule(
     Flaw.MALFORMED.value,
     """JSON in the archive does not parse, or a field is missing or has the wrong type.
 
@@ -63,9 +82,14 @@ reported_rule(
 
     How to fix:
         Save the program again. If a tool writes the JSON, correct the field that the location names.
+
+    Example:
+        document = json.loads(text)  # of models/model.json
+        del document["graph_module"]["signature"]
     """,
+    found_by=["readers/delegates.py", "readers/live.py", "readers/programs.py", "readers/stored.py"],
 )
-reported_rule(
+UNKNOWN_FIELD = reported_rule(
     Flaw.UNKNOWN_FIELD.value,
     """The JSON has a field that is not in the schema that it declares.
 
@@ -74,6 +98,11 @@ reported_rule(
 
     How to fix:
         Correct or remove the field in the tool that wrote it.
+
+    Example:
+        document = json.loads(text)  # of models/model.json
+        document["guard_code"] = document.pop("guards_code")
     """,
     "warning",
+    found_by=["readers/programs.py"],
 )

@@ -7,28 +7,27 @@ The names of symbols and nodes, and the weights, are no part of the interface.
 """
 
 from collections import Counter
-from collections.abc import Iterator
 
+from pt2check.analysis.changes import SizeComparison, constant_change, type_change
+from pt2check.analysis.context import Context, FileContext
+from pt2check.analysis.interface import Port
+from pt2check.analysis.matching import match_inputs, match_outputs
+from pt2check.analysis.mutations import mutated_inputs
+from pt2check.analysis.needs import needs_of
+from pt2check.analysis.overview import op_counts, parameter_count, weight_bytes
 from pt2check.catalog.releases import parse_release
-from pt2check.context import Context
-from pt2check.findings import Finding, Gap, listing, quote
+from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.program.model import Fact, Program
-from pt2check.rule import Findings, reported_rule, rule
-from pt2check.summary.changes import SizeComparison, constant_change, type_change
-from pt2check.summary.interface import Port
-from pt2check.summary.matching import match_inputs, match_outputs
-from pt2check.summary.mutations import mutated_inputs
-from pt2check.summary.needs import needs_of
-from pt2check.summary.overview import op_counts, parameter_count, weight_bytes
+from pt2check.readers.files import Package
+from pt2check.rules.rule import Findings, file_rule, rule
 
-REMOVED_PROGRAM = "compat/removed-program"
-
-_WHOLE = Fact.GRAPH | Fact.SIGNATURE | Fact.MODULE_CALLS
+_NEEDS = Fact.GRAPH | Fact.SIGNATURE | Fact.MODULE_CALLS
 _KEEP = "keep the old interface, or release this as a new major version and update its callers"
 _KEEP_DYNAMIC = "export with the same `dynamic_shapes` as before; a named `Dim` makes torch say what limits the size"
 
-reported_rule(
-    REMOVED_PROGRAM,
+
+@file_rule("compat/removed-program")
+def removed_program(package: Package, context: FileContext) -> Findings:
     """The baseline has a program that this archive lacks.
 
     Why it matters:
@@ -36,17 +35,20 @@ reported_rule(
 
     How to fix:
         Package it again under the same name.
-    """,
-)
+
+    Example:
+        package_pt2("old.pt2", exported_programs={"encoder": encoder, "decoder": decoder})
+        package_pt2("new.pt2", exported_programs={"encoder": encoder})
+    """
+    if context.baseline is None or not package.programs:
+        return
+    names = {program.name for program in package.programs}
+    for old in context.baseline.programs:
+        if old.name not in names:
+            yield Finding(message=f"the program {quote(old.name)} was removed or renamed", help=_KEEP)
 
 
-def removed_programs(old: list[Program], new: list[Program]) -> Iterator[Finding]:
-    names = {program.name for program in new}
-    for name in (program.name for program in old if names and program.name not in names):
-        yield Finding(message=f"the program {quote(name)} was removed or renamed", help=_KEEP)
-
-
-@rule("compat/inputs", needs=_WHOLE)
+@rule("compat/inputs", needs=_NEEDS)
 def inputs(program: Program, context: Context) -> Findings:
     """An input was removed, added, moved or renamed, or has another structure, dtype, rank, static size or constant.
 
@@ -56,6 +58,10 @@ def inputs(program: Program, context: Context) -> Findings:
 
     How to fix:
         Export with sample inputs of the old structure, or treat this as a new major version.
+
+    Example:
+        old = export(model, (ids,))
+        new = export(model, (ids, mask))
     """
     if context.baseline:
         matching = match_inputs(context.baseline.interface, context.interface)
@@ -65,7 +71,7 @@ def inputs(program: Program, context: Context) -> Findings:
                 yield _about(program, new, f"the input {quote(new.label)} {change}", _KEEP)
 
 
-@rule("compat/outputs", needs=_WHOLE)
+@rule("compat/outputs", needs=_NEEDS)
 def outputs(program: Program, context: Context) -> Findings:
     """The result has another structure, or an output has another dtype, rank or size.
 
@@ -75,6 +81,10 @@ def outputs(program: Program, context: Context) -> Findings:
 
     How to fix:
         Return the old structure, or treat this as a new major version.
+
+    Example:
+        def forward(self, x):
+            return self.head(x), x  # the baseline returns self.head(x) alone
     """
     if context.baseline is None:
         return
@@ -87,7 +97,7 @@ def outputs(program: Program, context: Context) -> Findings:
             yield _about(program, new, f"the output {quote(new.label)} {change}", _KEEP)
 
 
-@rule("compat/dynamic-sizes", needs=_WHOLE)
+@rule("compat/dynamic-sizes", needs=_NEEDS)
 def dynamic_sizes(program: Program, context: Context) -> Findings:
     """A size that the baseline accepts is now refused: by a static size, a narrower range, an equality or a guard.
 
@@ -96,6 +106,10 @@ def dynamic_sizes(program: Program, context: Context) -> Findings:
 
     How to fix:
         Export with the old `dynamic_shapes`. With a named `Dim`, torch says which line of the model limits the size.
+
+    Example:
+        old = export(model, (x,), dynamic_shapes=[{0: Dim("batch", max=64)}])
+        new = export(model, (x,), dynamic_shapes=[{0: Dim("batch", max=32)}])
     """
     if context.baseline is None:
         return
@@ -107,7 +121,7 @@ def dynamic_sizes(program: Program, context: Context) -> Findings:
         yield Gap("compat-sampled", "guards at every size that the baseline accepts", why)
 
 
-@rule("compat/mutated-input", needs=_WHOLE)
+@rule("compat/mutated-input", needs=_NEEDS)
 def mutated_input(program: Program, context: Context) -> Findings:
     """The program now writes to an input that the baseline left alone.
 
@@ -116,6 +130,11 @@ def mutated_input(program: Program, context: Context) -> Findings:
 
     How to fix:
         Use the out-of-place operator, or `clone()` the input first.
+
+    Example:
+        def forward(self, x):
+            x -= self.mean  # the baseline has x = x - self.mean
+            return self.net(x)
     """
     if context.baseline:
         before, after = mutated_inputs(context.baseline.usage), mutated_inputs(context.usage)
@@ -126,7 +145,7 @@ def mutated_input(program: Program, context: Context) -> Findings:
                 yield Finding(message=message, help=help, at=after[new.name], graph=program.graph, value=new.name)
 
 
-@rule("compat/new-need", "warning", _WHOLE)
+@rule("compat/new-need", "warning", _NEEDS)
 def new_need(program: Program, context: Context) -> Findings:
     """The program needs something of its host that the baseline did not: a newer torch, an operator, a device.
 
@@ -135,6 +154,10 @@ def new_need(program: Program, context: Context) -> Findings:
 
     How to fix:
         Update the hosts first, or export as before.
+
+    Example:
+        old = export(model, (x,))
+        new = export(model.cuda(), (x.cuda(),))
     """
     if context.baseline is None:
         return
@@ -149,7 +172,7 @@ def new_need(program: Program, context: Context) -> Findings:
             yield Finding(message=f"the program now needs the {need.kind} {quote(need.name)}", help=need.help)
 
 
-@rule("compat/changed-cost", "note", _WHOLE)
+@rule("compat/changed-cost", "note", _NEEDS)
 def changed_cost(program: Program, context: Context) -> Findings:
     """The operator counts, the number of parameters or the size of the weights differ from the baseline's.
 
@@ -158,6 +181,10 @@ def changed_cost(program: Program, context: Context) -> Findings:
 
     How to fix:
         Nothing, if the change is meant.
+
+    Example:
+        old = export(nn.Sequential(*layers[:6]), (x,))
+        new = export(nn.Sequential(*layers[:12]), (x,))
     """
     if context.baseline is None:
         return

@@ -8,24 +8,19 @@ import json
 from collections.abc import Iterable
 from itertools import groupby
 
-from msgspec import DecodeError, Raw
-from msgspec.json import Decoder
-
-from pt2check.context import Context
-from pt2check.findings import Finding, Flaw, counted, quote
-from pt2check.grouping import grouped
+from pt2check.analysis.context import Context
+from pt2check.common.grouping import grouped
+from pt2check.program.findings import Finding, Flaw, counted, quote
 from pt2check.program.graph import Node
 from pt2check.program.model import Program
 from pt2check.program.stacks import all_split, module_stack
 from pt2check.program.values import Tensor
-from pt2check.rule import Findings, at_holders, reported_rule, rule
 from pt2check.rules.advice import FROM_A_PASS
+from pt2check.rules.rule import Findings, at_values, reported_rule, rule
 
 _PROPAGATE = 'set `node.meta["val"]` in the pass that adds the node, or run `FakeTensorProp` after it'
-_decode_text = Decoder(str | None).decode
-_decode_list = Decoder(list[Raw] | None).decode
 
-reported_rule(
+INVALID_VALUE = reported_rule(
     Flaw.INVALID_VALUE.value,
     """A node of a program in memory has a `val` that is no tensor, number, or list of those.
 
@@ -34,7 +29,11 @@ reported_rule(
 
     How to fix:
         Set `node.meta["val"]` to what the call returns for fake tensors, or run `FakeTensorProp` after the pass.
+
+    Example:
+        node.meta["val"] = numpy.zeros(3)
     """,
+    found_by=["readers/live_graphs.py"],
 )
 
 
@@ -47,6 +46,10 @@ def missing_value(program: Program, context: Context) -> Findings:
 
     How to fix:
         Set `node.meta["val"]` on each node that a pass adds, or run `FakeTensorProp` after the pass.
+
+    Example:
+        with program.graph.inserting_after(node):
+            program.graph.call_function(torch.ops.aten.relu.default, (node,))  # and no meta["val"]
     """
     for graph in program.graphs:
         producers = graph.bindings.producers
@@ -65,10 +68,14 @@ def invalid_tensor(program: Program, context: Context) -> Findings:
 
     How to fix:
         Record the fake tensor that the call really returns.
+
+    Example:
+        values = document["graph_module"]["graph"]["tensor_values"]  # of models/model.json
+        values["relu"]["sizes"][0] = {"as_int": -1}
     """
     for tensor in program.tensors:
         if problem := impossibility(tensor):
-            yield from at_holders(program, [tensor], f"the record {tensor} {problem}", FROM_A_PASS)
+            yield from at_values(program, [tensor], f"the record {tensor} {problem}", FROM_A_PASS)
 
 
 def impossibility(tensor: Tensor) -> str | None:
@@ -93,6 +100,9 @@ def malformed_module_stack(program: Program, context: Context) -> Findings:
 
     How to fix:
         Rename the submodule, or the key of the `ModuleDict`, so that it has no `;` and no `,` outside brackets.
+
+    Example:
+        self.branches = nn.ModuleDict({"3,5": nn.Conv2d(8, 8, (3, 5))})
     """
     # Neighbours often share a stack, and comparing them is quicker than hashing each.
     texts = [text for text, _ in groupby([node.metadata.nn_module_stack for node in program.nodes()]) if text]
@@ -116,6 +126,9 @@ def malformed_torch_fn(program: Program, context: Context) -> Findings:
 
     How to fix:
         Set `node.meta["torch_fn"]` to a tuple of two strings, or remove it.
+
+    Example:
+        node.meta["torch_fn"] = ("relu",)
     """
     broken = {text for node in program.nodes() if (text := node.metadata.torch_fn) and text.count(";") != 1}
     for text, nodes in _holding(program, "torch_fn", broken):
@@ -132,6 +145,9 @@ def unloadable(program: Program, context: Context) -> Findings:
 
     How to fix:
         Correct or remove the entry in the pass that sets it. `custom` must be JSON, and `from_node` a JSON list.
+
+    Example:
+        node.meta["source_fn_stack"] = [("conv,relu", torch.relu)]
     """
     stacks = {node.metadata.source_fn_stack for node in program.nodes()}
     broken = {text for text in stacks if text and any(entry.count(",") != 1 for entry in text.split(";"))}
@@ -141,9 +157,7 @@ def unloadable(program: Program, context: Context) -> Findings:
     customs = {node.metadata.custom for node in program.nodes()}
     for _, nodes in _holding(program, "custom", {text for text in customs if text and not _is_json(text)}):
         yield Finding(message="a node's `custom` metadata is not JSON", help=FROM_A_PASS, at=nodes)
-    if nodes := [
-        node for node in program.nodes() if (encoded := node.metadata.from_node) and not _is_json_list(encoded)
-    ]:
+    if nodes := [node for node in program.nodes() if not node.metadata.from_node_loads()]:
         yield Finding(message="a node's `from_node` metadata is not a JSON list", help=FROM_A_PASS, at=nodes)
 
 
@@ -157,6 +171,9 @@ def required(program: Program, context: Context) -> Findings:
     How to fix:
         Copy `meta` from the node that a pass replaces. Nodes for size arithmetic, assertions and regions are exempt,
         since torch leaves them without.
+
+    Example:
+        del node.meta["stack_trace"]  # under a policy with require_metadata = ["stack_trace"]
     """
     for key in context.policy.require_metadata:
         for callee, nodes in context.usage.calls.items():
@@ -170,22 +187,14 @@ def required(program: Program, context: Context) -> Findings:
 
 
 def _holding(program: Program, key: str, texts: set[str]) -> Iterable[tuple[str, list[Node]]]:
-    nodes = program.nodes() if texts else ()
-    return grouped((text, node) for node in nodes if (text := getattr(node.metadata, key)) in texts).items()
+    if not texts:
+        return []
+    return grouped((text, node) for node in program.nodes() if (text := getattr(node.metadata, key)) in texts).items()
 
 
 def _is_json(text: str) -> bool:
     try:
         json.loads(text)
     except ValueError:
-        return False
-    return True
-
-
-def _is_json_list(encoded: Raw) -> bool:
-    """`from_node` is a large part of a decomposed program's JSON, so its items are only scanned."""
-    try:
-        _decode_list(_decode_text(encoded) or "null")
-    except DecodeError:
         return False
     return True

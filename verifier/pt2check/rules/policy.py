@@ -1,11 +1,9 @@
-"""The policy itself. Only the engine, which applies suppressions, can tell that one is unused."""
+"""The policy itself. Only the collector, which applies suppressions, can tell that one is unused."""
 
-from pt2check.rule import reported_rule
+from pt2check.rules.rule import reported_rule
 
-UNUSED_SUPPRESSION = "policy/unused-suppression"
-
-reported_rule(
-    UNUSED_SUPPRESSION,
+UNUSED_SUPPRESSION = reported_rule(
+    "policy/unused-suppression",
     """A suppression in the policy matches no violation.
 
     Why it matters:
@@ -13,6 +11,10 @@ reported_rule(
 
     How to fix:
         Remove or correct the suppression.
+
+    Example:
+        self.output = nn.Linear(8, 2)  # was self.head, which a [[suppress]] entry still names
     """,
     "warning",
+    found_by=["report/collector.py"],
 )

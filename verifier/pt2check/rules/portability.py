@@ -8,19 +8,19 @@ import json
 import sys
 from fnmatch import fnmatchcase
 
-from pt2check.callees import UNLOADABLE_EDGE_PREFIX
+from pt2check.analysis import needs
+from pt2check.analysis.context import Context
+from pt2check.catalog.callees import UNLOADABLE_EDGE_PREFIX
 from pt2check.catalog.loading import obstacles
 from pt2check.catalog.names import is_harmless_global, pytree_releases, size_function_releases, size_functions
 from pt2check.catalog.releases import Release, format_release, releases
-from pt2check.context import Context
-from pt2check.dialects.patterns import matches
-from pt2check.findings import Finding, Gap, listing, quote
-from pt2check.grouping import grouped
+from pt2check.common.grouping import grouped
+from pt2check.plan.patterns import matches
+from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.program.model import Fact, Program
 from pt2check.program.values import Tensor
-from pt2check.rule import Findings, at_holders, rule
+from pt2check.rules.rule import Findings, at_values, rule
 from pt2check.rules.weights import about
-from pt2check.summary import needs
 
 # The kinds of output that torch's loader takes. Its writer takes any argument.
 _LOADABLE_OUTPUTS = frozenset({"tensor", "sym_int", "sym_bool", "sym_float", "int", "float", "bool", "none", "unknown"})
@@ -37,24 +37,43 @@ def unloadable(program: Program, context: Context) -> Findings:
     How to fix:
         The help names the construct: compute a size without bitwise operators, return no strings, and save an Edge
         program with `executorch.exir.save`.
+
+    Example:
+        def forward(self, x):  # with a dynamic size
+            return x.new_zeros(x.shape[0] & ~7)
     """
-    for formula, records in program.formulas.items():
-        for head in sorted(formula.heads & size_functions() if not context.writer_is_newer else ()):
+    # A release that we have not measured may have mended these.
+    if not context.writer_is_newer:
+        yield from _unreadable_sizes(program)
+        yield from _unreadable_outputs(program)
+    for group in program.call_groups:
+        if group.target.startswith(UNLOADABLE_EDGE_PREFIX):
+            message = "`torch.export.save` wrote Edge operators, which `torch.export.load` cannot read back"
+            yield Finding(message=message, help="save the program with `executorch.exir.save`", at=group.nodes)
+        elif group.target == _TRITON and not context.writer_is_newer:
+            message = "the graph calls a Triton kernel directly, which torch writes but cannot read back"
+            yield Finding(message=message, help="wrap the kernel with `torch.library.triton_op`", at=group.nodes)
+
+
+def _unreadable_sizes(program: Program) -> Findings:
+    for formula, infos in program.formulas.items():
+        for head in sorted(formula.heads & size_functions()):
             if not size_function_releases(head, in_shape=True):
                 message = f"a tensor's size uses `{head}`, which torch writes but cannot read back"
                 help = "compute the size with `+`, `*`, `//` and `%`; for instance, `n & ~7` is `n // 8 * 8`"
-                yield from at_holders(program, [r for r in records if isinstance(r, Tensor)], message, help)
-    for graph in program.graphs if program.layout != "executorch" and not context.writer_is_newer else ():
-        for output in (output for output in graph.outputs if output.kind not in _LOADABLE_OUTPUTS):
-            message = f"the graph returns {quote(output)}, a `{output.kind}`, which torch writes but cannot read back"
-            yield Finding(message=message, help="return only tensors, numbers and `None`", graph=graph)
-    for form in program.forms:
-        if form.target.startswith(UNLOADABLE_EDGE_PREFIX):
-            message = "`torch.export.save` wrote Edge operators, which `torch.export.load` cannot read back"
-            yield Finding(message=message, help="save the program with `executorch.exir.save`", at=form.nodes)
-        elif form.target == _TRITON and not context.writer_is_newer:
-            message = "the graph calls a Triton kernel directly, which torch writes but cannot read back"
-            yield Finding(message=message, help="wrap the kernel with `torch.library.triton_op`", at=form.nodes)
+                yield from at_values(program, [info for info in infos if isinstance(info, Tensor)], message, help)
+
+
+def _unreadable_outputs(program: Program) -> Findings:
+    if program.layout == "executorch":
+        return
+    for graph in program.graphs:
+        for output in graph.outputs:
+            if output.kind not in _LOADABLE_OUTPUTS:
+                message = (
+                    f"the graph returns {quote(output)}, a `{output.kind}`, which torch writes but cannot read back"
+                )
+                yield Finding(message=message, help="return only tensors, numbers and `None`", graph=graph)
 
 
 @rule("portability/target-cannot-read")
@@ -67,6 +86,10 @@ def target_cannot_read(program: Program, context: Context) -> Findings:
 
     How to fix:
         Export with the target's release, or move the target to one that the report lists under the program's needs.
+
+    Example:
+        torch.export.save(program, "model.pt2")  # with torch 2.13
+        pt2check.verify("model.pt2", target_torch="2.7")
     """
     target = context.plan.target_torch
     if target and target not in releases():
@@ -78,7 +101,9 @@ def target_cannot_read(program: Program, context: Context) -> Findings:
         yield Gap("writer-not-measured", f"whether torch {format_release(target)} can load it", why, incomplete=True)
     elif target and (found := obstacles(context.usage.traits, target)):
         readers = needs.spans(needs.readable_by(context.usage))
-        help = f"export with torch {format_release(target)}{f', or load it with torch {readers}' * bool(readers)}"
+        help = f"export with torch {format_release(target)}"
+        if readers:
+            help += f", or load it with torch {readers}"
         yield from (Finding(message=obstacle, help=help, member=program.member) for obstacle in found)
 
 
@@ -93,6 +118,10 @@ def missing_op(program: Program, context: Context) -> Findings:
     How to fix:
         Import the operator's module on the target and list the operator under `[target] ops`, or export with the
         target's release.
+
+    Example:
+        def forward(self, x):  # for a target whose `ops` does not list it
+            return torch.ops.acme.soft_clip(x)
     """
     if not context.plan.names_software:
         return
@@ -108,11 +137,11 @@ def missing_op(program: Program, context: Context) -> Findings:
             have = needs.spans(needs.releases_with(callee))
             help = f"export with torch {format_release(release)}, or use one of the releases that have it: {have}"
             yield Finding(message=f"torch {format_release(release)} has no `{callee.name}`", help=help, at=nodes)
-    for callee, form in context.usage.forms:
-        if release and (unknown := needs.arguments_unknown_to(release, callee, form)):
+    for callee, group in context.usage.call_groups:
+        if release and (unknown := needs.arguments_unknown_to(release, callee, group)):
             message = f"`{callee.name}` has no parameter {listing(unknown)} in torch {format_release(release)}"
             help = f"leave the argument out, or export with torch {format_release(release)}"
-            yield Finding(message=message, help=help, at=form.nodes)
+            yield Finding(message=message, help=help, at=group.nodes)
 
 
 @rule("portability/missing-type", needs=Fact.MODULE_CALLS)
@@ -125,9 +154,15 @@ def missing_type(program: Program, context: Context) -> Findings:
     How to fix:
         Register the type on the target as the help says, and list it under `[target] pytree_types`. Or return plain
         tuples and dicts.
+
+    Example:
+        def forward(self, x):  # for a target whose `pytree_types` does not list it
+            return BaseModelOutput(last_hidden_state=self.encoder(x))
     """
+    if not context.plan.names_software:
+        return
     release = _measured_target(context) or releases()[-1]
-    for name, field in context.usage.pytree_types.items() if context.plan.names_software else ():
+    for name, field in context.usage.pytree_types.items():
         listed = any(fnmatchcase(name, pattern) for pattern in context.plan.target.pytree_types)
         if not listed and release not in pytree_releases(name):
             help = f"{needs.pytree_help(name).rstrip('.')}; then {_policy_line('pytree_types', name)}"
@@ -145,8 +180,13 @@ def missing_import(program: Program, context: Context) -> Findings:
 
     How to fix:
         Install the package on the target and list it under `[target] imports`, or export with plain tensors.
+
+    Example:
+        program = export(model, (ids,), {"past_key_values": DynamicCache()})  # for a target without transformers
     """
-    for found in context.usage.imports if context.plan.names_software else ():
+    if not context.plan.names_software:
+        return
+    for found in context.usage.imports:
         package = found.name.partition(".")[0]
         always_there = package in ("torch", "__builtin__") or package in sys.stdlib_module_names
         if not (
@@ -172,6 +212,10 @@ def missing_device(program: Program, context: Context) -> Findings:
 
     How to fix:
         Export on the target's device, or call `torch.export.passes.move_to_device_pass(program, "cpu")` before saving.
+
+    Example:
+        program = export(model.cuda(), (x.cuda(),))
+        pt2check.verify(program, target_device="cpu")
     """
     target, usage = context.plan.target_device, context.usage
     missing = [device for device in usage.devices if target and device.partition(":")[0] not in ("cpu", "meta", target)]
@@ -179,13 +223,13 @@ def missing_device(program: Program, context: Context) -> Findings:
         return
     calls = grouped((device, node) for node, device in usage.literals("device"))
     weights = grouped((stored.tensor.device, stored) for stored in usage.stored if stored.tensor)
-    records = grouped((tensor.device, tensor) for tensor in program.tensors)
+    infos = grouped((tensor.device, tensor) for tensor in program.tensors)
     for device in missing:
         message = f"the program uses {quote(device)}, and the target has only {target}"
         help = f"export on {target}, or call `torch.export.passes.move_to_device_pass(program, '{target}')` first"
         findings = [Finding(message=message, help=help, at=calls[device])] if device in calls else []
         findings += [about(stored, message, help) for stored in weights.get(device, ())]
-        findings = findings or list(at_holders(program, records.get(device, ()), message, help))
+        findings = findings or list(at_values(program, infos.get(device, ()), message, help))
         yield from findings or [Finding(message=message, help=help)]
 
 

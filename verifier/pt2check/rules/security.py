@@ -11,31 +11,21 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
+from pt2check.analysis.context import Context, FileContext
 from pt2check.catalog.names import is_harmless_global, reviewed_global, size_functions
-from pt2check.context import Context
-from pt2check.findings import Finding, Flaw, Gap, listing, quote
+from pt2check.program.findings import Finding, Flaw, Gap, listing, quote
 from pt2check.program.grammar import UnsafeError
 from pt2check.program.guards import breaks_out_of_string
 from pt2check.program.model import Fact, Import, Program
 from pt2check.program.symbolic import ARITHMETIC
 from pt2check.program.treespec import MAPPINGS, Tree
-from pt2check.rule import Findings, at_holders, reported_rule, rule
+from pt2check.readers.files import Package
 from pt2check.rules.advice import DISTRUST
+from pt2check.rules.rule import Findings, at_values, file_rule, reported_rule, rule
 
 _KEYWORDS = frozenset(keyword.kwlist)
 
-reported_rule(
-    Flaw.COMPILED_CODE.value,
-    """The archive holds a compiled AOTInductor model beside the graph.
-
-    Why it matters:
-        `torch.export.load` loads that library, which runs its code. Nothing shows that it computes what the graph does.
-
-    How to fix:
-        Ship the graph alone. If you compile on a host that you trust, set `allow_compiled = true` in the policy.
-    """,
-)
-reported_rule(
+OPAQUE_PICKLE = reported_rule(
     Flaw.OPAQUE_PICKLE.value,
     """A pickle in the archive is damaged, or does something that hides what it would run.
 
@@ -44,8 +34,35 @@ reported_rule(
 
     How to fix:
         Do not load the file. Export the model again from its source.
+
+    Example:
+        samples = archive.read("model/data/sample_inputs/model.pt")
+        repacked.writestr("model/data/sample_inputs/model.pt", samples[:100])
     """,
+    found_by=["readers/stored.py"],
 )
+
+
+@file_rule("security/compiled-code")
+def compiled_code(package: Package, context: FileContext) -> Findings:
+    """The archive holds a compiled AOTInductor model beside the graph.
+
+    Why it matters:
+        `torch.export.load` loads that library, which runs its code. Nothing shows that it computes what the graph does.
+
+    How to fix:
+        Ship the graph alone. If you compile on a host that you trust, set `allow_compiled = true` in the policy.
+
+    Example:
+        package_pt2("model.pt2", exported_programs={"model": program}, aoti_files={"model": files})
+    """
+    message = "the archive holds compiled code under `data/aotinductor/`, which torch loads beside the graph"
+    help = "ship the graph alone, or set `allow_compiled = true` in your policy if you trust the compiler's host"
+    for member in package.compiled:
+        if context.plan.settings.allow_compiled:
+            yield Gap("compiled-code", "the compiled members", "the policy allows them")
+        else:
+            yield Finding(message=message, help=help, member=member)
 
 
 @rule("security/unknown-import", needs=Fact.NOTHING)
@@ -59,6 +76,10 @@ def unknown_import(program: Program, context: Context) -> Findings:
     How to fix:
         If you trust the name, pass it to `--allow-global`, or list it under `allow_global` in the policy. Otherwise
         export with plain tensors, tuples and dicts.
+
+    Example:
+        torch.export.register_dataclass(Batch, serialized_type_name="acme.Batch")
+        program = export(model, (Batch(ids, mask),))  # the samples pickle the class
     """
     for found in _unvetted(context):
         if not reviewed_global(found.name):
@@ -77,6 +98,10 @@ def library_import(program: Program, context: Context) -> Findings:
     How to fix:
         Accept it with `--allow-global`. Or export with plain tensors as inputs; `run_decompositions()` turns torchao's
         weights into plain ones.
+
+    Example:
+        torchao.quantization.quantize_(model, Int8WeightOnlyConfig())
+        program = export(model, (x,))
     """
     for found in _unvetted(context):
         if package := reviewed_global(found.name):
@@ -105,15 +130,19 @@ def code_in_expression(program: Program, context: Context) -> Findings:
 
     How to fix:
         Do not load the file. Export the model again from its source.
+
+    Example:
+        values = document["graph_module"]["graph"]["tensor_values"]  # of models/model.json
+        values["x"]["sizes"][0]["as_expr"]["expr_str"] = "print('hello')"
     """
-    for formula, records in program.formulas.items():
+    for formula, infos in program.formulas.items():
         strangers = sorted(formula.heads - ARITHMETIC - size_functions())
         if strangers and context.writer_is_newer and all(head[0].isupper() for head in strangers):
             why = "the file's writer is newer than our catalog, which lacks it: upgrade pt2check"
             yield Gap("newer-size-function", f"the size function {listing(strangers)}", why, incomplete=True)
         elif formula.unsafe or strangers:
             code = quote(formula.unsafe) if formula.unsafe else f"a call of {listing(strangers)}"
-            yield from at_holders(program, records, f"a size holds {code}, which torch evaluates on load", DISTRUST)
+            yield from at_values(program, infos, f"a size holds {code}, which torch evaluates on load", DISTRUST)
 
 
 @rule("security/code-in-guard")
@@ -125,6 +154,9 @@ def code_in_guard(program: Program, context: Context) -> Findings:
 
     How to fix:
         Do not load the file. Export the model again from its source.
+
+    Example:
+        document["guards_code"].append("print('hello') is None")  # in models/model.json
     """
     for _, parsed in context.interface.guards:
         if isinstance(parsed, UnsafeError):
@@ -142,6 +174,9 @@ def code_in_name(program: Program, context: Context) -> Findings:
 
     How to fix:
         Do not load the file if it came from elsewhere. In your own model or pass, use identifiers.
+
+    Example:
+        node.name = "y = print('hello'); y"
     """
     help = "use a Python identifier; if the file came from elsewhere, do not load it"
 
@@ -152,12 +187,14 @@ def code_in_name(program: Program, context: Context) -> Findings:
     for graph in program.graphs:
         for name in _no_identifiers(graph.bindings.producers):
             yield replace(finding("a value", name), graph=graph, value=name)
-        if graph.index and graph.whole and not all(part.isidentifier() for part in graph.name.split(".")):
+        if graph.index and graph.fully_read and not all(part.isidentifier() for part in graph.name.split(".")):
             yield replace(finding("a graph", graph.name), graph=graph)
-    for callee, form in context.usage.forms:
-        keywords = [slot.name for slot in form.slots if slot.name and slot.by_keyword is not False]
-        for name in [] if callee.op else [name for name in keywords if not name.isidentifier()]:
-            yield replace(finding("an argument", name), at=form.nodes)
+    for callee, group in context.usage.call_groups:
+        if callee.op:
+            continue
+        for slot in group.slots:
+            if slot.name and slot.by_keyword is not False and not slot.name.isidentifier():
+                yield replace(finding("an argument", slot.name), at=group.nodes)
     names = [spec.target for spec in program.input_specs if spec.kind == "constant_input" and spec.target]
     names += [parameter.name for parameter in context.interface.parameters or ()]
     names += (program.root and program.root.argument_names) or []
@@ -181,6 +218,9 @@ def code_in_string(program: Program, context: Context) -> Findings:
 
     How to fix:
         Remove the quote, or keep the text out of the exported call.
+
+    Example:
+        program = export(model, (x, "' + str(print()) + '"))
     """
     help = "remove the quote and export again; if the file came from elsewhere, do not load it"
     root = program.root

@@ -1,22 +1,23 @@
-"""Payloads, by their sizes alone.
+"""Payloads: by their sizes and, in a deep check, by their bytes.
 
 - Each tensor has a payload, with data, that is long enough for its sizes, strides and offset.
+- Each member matches its checksum, and each parameter is finite.
 - A sample input carries little more than it shows.
 """
 
-from pt2check.context import Context
-from pt2check.findings import Finding, Flaw, quote
+from pt2check.analysis.context import Context
+from pt2check.program.findings import Finding, Flaw, quote
 from pt2check.program.model import Fact, Payload, Program, Stored
 from pt2check.program.values import ITEM_BYTES, Tensor
-from pt2check.rule import Findings, reported_rule, rule
 from pt2check.rules.advice import SAVE_AGAIN
 from pt2check.rules.metadata import impossibility
+from pt2check.rules.rule import Findings, reported_rule, rule
 
 # A batch that is a slice of a slightly larger one is not worth a warning.
 _HIDDEN_FACTOR = 8
 _HIDDEN_BYTES = 1024
 
-reported_rule(
+MISSING_PAYLOAD = reported_rule(
     Flaw.MISSING_PAYLOAD.value,
     """The member that should hold a weight or a constant is not in the archive.
 
@@ -25,7 +26,47 @@ reported_rule(
 
     How to fix:
         Use the file as `torch.export.save` wrote it.
+
+    Example:
+        for name in archive.namelist():
+            if not name.endswith("weight_0"):
+                repacked.writestr(name, archive.read(name))
     """,
+    found_by=["readers/stored.py"],
+)
+CHECKSUM = reported_rule(
+    "weights/checksum",
+    """A member's bytes do not match the checksum that was written with them (deep check).
+
+    Why it matters:
+        torch ignores checksums, so it loads damaged weights and gives wrong results.
+
+    How to fix:
+        Copy or download the file again, and compare its hash with the original's.
+
+    Example:
+        data = bytearray(Path("model.pt2").read_bytes())
+        data[position_inside_a_weight] ^= 1
+    """,
+    found_by=["execution/weights.py"],
+)
+NON_FINITE = reported_rule(
+    "weights/non-finite",
+    """A parameter holds NaN or infinity, or a buffer holds NaN (deep check).
+
+    Why it matters:
+        It spreads to the outputs. Training diverged, or a cast to float16 overflowed. A buffer may hold infinity, as
+        masks do.
+
+    How to fix:
+        Export an earlier checkpoint, or keep that layer in a wider dtype.
+
+    Example:
+        model.head.weight.data[0, 0] = 1e6
+        program = export(model.half(), (x.half(),))
+    """,
+    "warning",
+    found_by=["execution/weights.py"],
 )
 
 
@@ -39,6 +80,11 @@ def no_data(program: Program, context: Context) -> Findings:
     How to fix:
         Build the model outside `torch.device("meta")` and `FakeTensorMode`, or load the checkpoint into it with
         `load_state_dict(..., assign=True)`, before the export.
+
+    Example:
+        with torch.device("meta"):
+            model, x = Net(), torch.ones(2, 4)
+        program = export(model, (x,))
     """
     for stored in filter(lacks_data, context.usage.stored):
         yield about(
@@ -64,6 +110,10 @@ def payload_size(program: Program, context: Context) -> Findings:
 
     How to fix:
         Make a weight that is a view of a larger tensor contiguous, with `.clone()`, before the export.
+
+    Example:
+        data = archive.read("model/data/weights/weight_0")
+        repacked.writestr("model/data/weights/weight_0", data[:4])
     """
     problems: dict[tuple[Tensor, int], str | None] = {}
     for stored in context.usage.stored:
@@ -99,9 +149,14 @@ def hidden_sample_data(program: Program, context: Context) -> Findings:
 
     How to fix:
         Export with `data[:2].clone()`. Do not drop the sample inputs instead: torch enforces guards only with them.
+
+    Example:
+        program = export(model, (training_set[:2],))
     """
+    if program.samples is None:
+        return
     shown: dict[Payload, int] = {}
-    for sample in program.samples.tensors if program.samples else ():
+    for sample in program.samples.tensors:
         if sample.tensor and sample.payload:
             size = (sample.tensor.elements or 0) * ITEM_BYTES.get(sample.tensor.dtype, 1)
             shown[sample.payload] = shown.get(sample.payload, 0) + size

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 import yaml
 
-from pt2check_app.registries.base import Contents, Program
+from pt2check_app.registries.base import Contents, ProgramFile
 from pt2check_app.registries.fetching import DoubtfulError, FetchError, RefusedError, RemoteFile, UnavailableError
 from pt2check_app.registries.mlflow.api import MlflowApi, Version
 
@@ -45,16 +45,16 @@ class Artifacts:
         files, caveat = self._files(version)
         baseline = self._api.version_by_alias(version.model, baseline_alias) if baseline_alias and files else None
         if baseline is None or baseline.number == version.number:
-            return Contents([Program(file) for file in files], caveat)
+            return Contents([ProgramFile(file) for file in files], caveat)
         old = {
             file.name: replace(file, name=f"models:/{baseline.model}/{baseline.number}/{file.name}")
             for file in self._files(baseline)[0]
         }
         if len(files) == len(old) == 1:
-            return Contents([Program(files[0], *old.values())], caveat)
+            return Contents([ProgramFile(files[0], *old.values())], caveat)
         if unmatched := ", ".join(file.name for file in files if file.name not in old):
             caveat = f"{caveat}; " * bool(caveat) + f"the baseline, version {baseline.number}, has no {unmatched}"
-        return Contents([Program(file, old.get(file.name)) for file in files], caveat)
+        return Contents([ProgramFile(file, old.get(file.name)) for file in files], caveat)
 
     def _files(self, version: Version) -> tuple[list[RemoteFile], str | None]:
         uri = self._api.get("model-versions/get-download-uri", name=version.model, version=version.number)

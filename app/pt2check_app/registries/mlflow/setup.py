@@ -4,7 +4,7 @@ from typing import Any
 
 import httpx
 
-from pt2check_app.files import printable
+from pt2check_app.checking.files import printable
 from pt2check_app.registries.fetching import FetchError
 from pt2check_app.registries.mlflow.adapter import TEST_RECEIVED, TRIGGERS
 from pt2check_app.registries.mlflow.api import MlflowApi

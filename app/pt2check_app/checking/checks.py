@@ -1,0 +1,77 @@
+"""One check of files on disk, and the terms that its verdict is bound to."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pt2check.archive.thin import ThinUpload
+from pt2check.engine import check, unfinished
+from pt2check.limits import Limits
+from pt2check.plan.plan import Plan
+from pt2check.policy import Policy, make_plan
+from pt2check.version import __version__
+from pt2check_app.checking.files import StoredFile
+from pt2check_schemas.options import Options
+from pt2check_schemas.report import Report, Verdict
+
+WORST_FIRST: tuple[Verdict, ...] = ("failed", "incomplete", "passed")
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=WORST_FIRST.index)
+
+
+class Terms:
+    """What a file is held to. Raises `UsageError` if the policy does not admit the options."""
+
+    def __init__(self, policy: Policy, options: Options | None = None) -> None:
+        self.policy = policy
+        self.options = options or Options()
+        self.plan: Plan = make_plan(self.options, policy)
+
+    def record_key(self, sha256: str, baseline_sha256: str | None) -> str:
+        """A digest of all that a verdict depends on. A record counts only for the same key."""
+        options = self.options.model_dump(mode="json", exclude_defaults=True)
+        terms = [sha256, baseline_sha256, self.policy.sha256, options, __version__]
+        return hashlib.sha256(json.dumps(terms, sort_keys=True).encode()).hexdigest()
+
+    def unfinished(self, name: str, code: str, why: str, size: int | None = None) -> Report:
+        return unfinished(self.plan, name=name, size=size, code=code, why=why)
+
+
+@dataclass(frozen=True)
+class Check:
+    terms: Terms
+    file: StoredFile
+    baseline: StoredFile | None = None
+    thin: bool = False
+
+    @cached_property
+    def record_key(self) -> str:
+        return self.terms.record_key(self.file.sha256, self.baseline.sha256 if self.baseline else None)
+
+    def run(self, limits: Limits) -> Report:
+        file, baseline = self.file, self.baseline
+        report = check(
+            self._source(file),
+            self.terms.plan,
+            name=file.name,
+            baseline=self._source(baseline) if baseline else None,
+            baseline_name=baseline.name if baseline else None,
+            limits=limits,
+        )
+        return self._with_digest(report)
+
+    def unfinished(self, code: str, why: str) -> Report:
+        size = None if self.thin else self.file.size
+        return self._with_digest(self.terms.unfinished(self.file.name, code, why, size))
+
+    def _source(self, file: StoredFile) -> Path | ThinUpload:
+        return ThinUpload(file.path) if self.thin else file.path
+
+    def _with_digest(self, report: Report) -> Report:
+        report.artifact.sha256 = None if self.thin else self.file.sha256
+        return report

@@ -1,0 +1,1 @@
+"""The question at deploy time: are these bytes good enough?"""

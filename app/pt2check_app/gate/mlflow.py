@@ -1,0 +1,118 @@
+"""The question at deploy time: are the bytes that a version holds now good enough?"""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import unquote
+
+import httpx
+from sqlalchemy.exc import SQLAlchemyError
+
+from pt2check.errors import UsageError
+from pt2check.limits import Limits
+from pt2check_app import client
+from pt2check_app.checking.checks import Check, Terms
+from pt2check_app.checking.policies import Policies
+from pt2check_app.registries.fetching import FetchError, RefusedError
+from pt2check_app.registries.mlflow.api import MlflowApi, Version
+from pt2check_app.registries.mlflow.artifacts import Artifacts
+from pt2check_app.settings import Settings
+from pt2check_app.storage.database import Database, sqlite_file
+from pt2check_app.storage.reports import Reports
+from pt2check_app.web.auth import Caller
+from pt2check_schemas.report import Report, Skipped
+
+MODEL_URI = re.compile(r"models:/(?P<model>[^/]+?)(?:/(?P<number>[0-9]+)|@(?P<alias>[\w-]+))/?")
+OPERATOR = Caller("operator", admin=True)
+
+
+class _Judge(Protocol):
+    """Whoever has the records, and verifies a file that has none."""
+
+    def baseline_alias(self) -> str | None: ...
+
+    def report(self, check: Check) -> Report: ...
+
+
+class _DataFolder:
+    def __init__(self, settings: Settings, limits: Limits) -> None:
+        self._settings, self._limits = settings, limits
+
+    def baseline_alias(self) -> str | None:
+        return self._settings.mlflow_baseline_alias
+
+    def report(self, check: Check) -> Report:
+        return self._record(check) or check.run(self._limits)
+
+    def _record(self, check: Check) -> Report | None:
+        if not (self._settings.database_url or sqlite_file(self._settings).exists()):
+            return None
+        database = Database(self._settings)
+        try:
+            return Reports(database).record(check.record_key, OPERATOR)
+        except SQLAlchemyError:
+            # A record only saves time: verifying gives the same verdict.
+            return None
+        finally:
+            database.close()
+
+
+class _Server:
+    def __init__(self, url: str, model: str) -> None:
+        self._url, self._model = url, model
+
+    def baseline_alias(self) -> str | None:
+        # Any digest will do to learn the terms, and a wrong token is found out before anything is downloaded.
+        return client.get_record(self._url, self._model, "0" * 64).baseline_alias
+
+    def report(self, check: Check) -> Report:
+        file, baseline = check.file, check.baseline
+        record = client.get_record(self._url, self._model, file.sha256, baseline.sha256 if baseline else None)
+        files = {field: (each.name, each.path) for field, each in (("file", file), ("baseline", baseline)) if each}
+        return record.report or client.make_record(self._url, self._model, files)
+
+
+def gate_reports(uri: str, settings: Settings, server: str | None) -> list[Report]:
+    """A report for each program of the version. Where none can be had, an incomplete one says why."""
+    if not (parts := MODEL_URI.fullmatch(uri)):
+        raise UsageError(f"{uri!r} is neither models:/NAME/VERSION nor models:/NAME@ALIAS")
+    model, limits = unquote(parts["model"]), Limits.from_environment()
+    api = MlflowApi(settings, limits)
+    terms = Terms(Policies(settings).for_model(model))
+    judge = _Server(server, model) if server else _DataFolder(settings, limits)
+    reports: list[Report] = []
+    try:
+        version = _version(api, model, parts["number"], parts["alias"])
+        for report in _reports(api, version, terms, judge):
+            reports.append(report)
+    except (FetchError, client.ServerError, OSError) as error:
+        reports.append(terms.unfinished(uri, "unavailable", str(error)))
+    return reports or [terms.unfinished(uri, "no-program", "the version has no .pt2 file among its artifacts")]
+
+
+def _version(api: MlflowApi, model: str, number: str | None, alias: str | None) -> Version:
+    if alias:
+        if version := api.version_by_alias(model, alias):
+            return version
+        raise UsageError(f"the registry has no model {model!r} with the alias {alias!r}")
+    try:
+        return api.version(model, number or "")
+    except RefusedError as error:
+        if error.status == httpx.codes.NOT_FOUND:
+            raise UsageError(f"the registry has no version {number} of a model {model!r}") from None
+        raise
+
+
+def _reports(api: MlflowApi, version: Version, terms: Terms, judge: _Judge) -> Iterator[Report]:
+    contents = Artifacts(api).contents(version, judge.baseline_alias())
+    for program in contents.programs:
+        with tempfile.TemporaryDirectory(prefix="pt2check-") as folder:
+            file, baseline = program.download(api.fetcher, Path(folder))
+            report = judge.report(Check(terms, file, baseline))
+        # A record may have been made under another name, and an alias can move: say what was really checked.
+        report.artifact.name = f"models:/{version.model}/{version.number}/{file.name}"
+        if contents.caveat:
+            report.skipped.append(Skipped(code="registry-caveat", what="part of the version", why=contents.caveat))
+        yield report

@@ -1,0 +1,108 @@
+import hashlib
+
+import pytest
+
+from tests.app.files import broken, good
+from tests.app.support import call, finished, problem, submit, verify
+from tests.browser import chromium, open_page
+from tests.servers import run_command, running_server
+
+ONE, OTHER, NAMED, ADMIN = "first-s3cret", "second-s3cret", "named-s3cret", "admin-s3cret"
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guarded")
+    (folder / "tokens").write_text(f"\ufeff# name token\r\nvision-ci {NAMED}\r\n\r\nops {ADMIN} admin\r\n")
+    (folder / "default.toml").write_text("version = 1\nlocked = true\nstrict = true\n")
+    (folder / "lax.toml").write_text("version = 1\n")
+    with running_server(
+        folder / "data",
+        PT2CHECK_TOKENS=f"{ONE}, {OTHER}",
+        PT2CHECK_TOKENS_FILE=folder / "tokens",
+        PT2CHECK_POLICY_DIR=folder,
+        PT2CHECK_WORKERS=1,
+    ) as server:
+        yield server
+
+
+@pytest.mark.parametrize("token", [None, "wrong", ONE[:-1], f"{ONE},{OTHER}"])
+def test_every_route_but_the_open_ones_needs_a_token(guarded, token):
+    paths = call(guarded, "GET", "/openapi.json").json()["paths"]
+    for path, operations in paths.items():
+        for method in operations:
+            response = call(guarded, method, path, token=token)
+            if path in ("/healthz", "/readyz"):
+                assert response.status_code == 200
+            elif not path.startswith("/v1/webhooks/"):
+                problem(response, 401)
+                assert "www-authenticate" in response.headers
+
+
+def test_a_caller_sees_only_its_own_jobs_and_reports(guarded):
+    job = finished(guarded, submit(guarded, good(), token=NAMED), token=NAMED)
+    stored = verify(guarded, good(), token=NAMED).headers["content-location"]
+    paths = [f"/v1/jobs/{job['id']}", f"/v1/reports/{job['reports'][0]['id']}", stored]
+    record = f"/v1/records?model=m&sha256={hashlib.sha256(good()).hexdigest()}"
+
+    assert job["submitter"] == "vision-ci"
+    for token, sees in {NAMED: True, ADMIN: True, OTHER: False}.items():
+        assert [call(guarded, "GET", path, token=token).status_code for path in paths] == [200 if sees else 404] * 3
+        assert (job in call(guarded, "GET", "/v1/jobs", token=token).json()["jobs"]) == sees
+        assert bool(call(guarded, "GET", record, token=token).json()["report"]) == sees
+
+
+def test_no_token_is_logged_or_stored(guarded):
+    finished(guarded, submit(guarded, good(), token=ONE), token=ONE)
+    call(guarded, "GET", f"/v1/rules?access_token={OTHER}", token="mistyped-s3cret")
+
+    assert [path for path in guarded.data_dir.iterdir() if path.is_file() and b"s3cret" in path.read_bytes()] == []
+
+
+@pytest.mark.parametrize("route", ["/v1/verify", "/v1/jobs"])
+@pytest.mark.parametrize("query", ["policy=lax", "allow_global=os.getcwd"])
+def test_a_locked_default_cannot_be_weakened(guarded, route, query):
+    assert "locked" in problem(call(guarded, "POST", f"{route}?{query}", token=ONE, content=good()), 400)
+
+
+def test_a_locked_default_stays_strict(guarded):
+    assert verify(guarded, good(), token=ONE, strict="false").json()["checked"]["strict"]
+
+
+def test_a_password_that_a_browser_remembers_only_reads_reports(guarded):
+    problem(call(guarded, "POST", "/v1/verify", auth=("", ONE), content=good()), 401)
+    problem(call(guarded, "GET", "/v1/jobs", auth=("", ONE)), 401)
+
+
+def test_a_browser_opens_a_report_link_with_the_token_as_password(guarded):
+    link = finished(guarded, submit(guarded, broken(), token=ONE), token=ONE)["reports"][0]["url"]
+
+    with chromium() as browser, open_page(browser, http_credentials={"username": "me", "password": ONE}) as page:
+        page.goto(f"{link}?format=html")
+
+        assert "relu_fused" in page.inner_text("body")
+
+
+def test_the_docs_page_works_with_a_token_and_no_internet(guarded):
+    requested = []
+    with chromium() as browser, open_page(browser) as page:
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(f"{guarded.url}/docs")
+        page.get_by_role("button", name="Authorize", exact=True).click()
+        page.locator(".modal-ux input").fill(ONE)
+        page.locator(".modal-ux button.authorize").click()
+        page.locator(".modal-ux button.btn-done").click()
+        page.get_by_text("List policies").click()
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+
+        assert '"lax"' in page.locator(".live-responses-table").inner_text()
+    assert [url for url in requested if not url.startswith((guarded.url, "data:"))] == []
+
+
+def test_without_tokens_the_server_stays_on_loopback(tmp_path):
+    # An address for documentation, which no machine has: nothing can listen on it even if the guard fails.
+    result = run_command("serve", "--host", "192.0.2.1", data_dir=tmp_path)
+
+    assert result.returncode == 2
+    assert "PT2CHECK_ALLOW_OPEN" in result.stderr

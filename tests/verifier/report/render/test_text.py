@@ -1,0 +1,109 @@
+import json
+import subprocess
+import sys
+from typing import get_args
+
+import click
+import pytest
+
+from pt2check.report.render import MEDIA_TYPES, render
+from pt2check.report.render.summary import render_summary
+from pt2check_schemas.options import Format
+from pt2check_schemas.report import Need, Report
+from tests.verifier.report.render.reports import failed, hostile, incomplete, node, passed, violation
+
+
+def test_one_file(repository, snapshot):
+    assert render([failed()], "text", root=repository) == snapshot
+
+
+def test_several_files_end_with_one_summary(repository, snapshot):
+    text = render([failed(), passed(), incomplete()], "text", root=repository)
+
+    assert text.endswith("\n3 files: 1 passed, 1 failed, 1 incomplete\n")
+    assert text == snapshot
+
+
+def test_colour_adds_nothing_but_colour():
+    reports = [failed(), passed(), incomplete(), hostile()]
+    coloured = render(reports, "text", colour=True)
+
+    assert click.style("FAILED", fg="red", bold=True) in coloured
+    assert click.unstyle(coloured) == render(reports, "text")
+
+
+def test_many_lines_are_cut_and_counted():
+    places = [node(f"n{index}", "block", index % 8 + 1, "x += 1") for index in range(16)]
+
+    text = render([passed(violations=[violation(locations=places, count=900)])], "text")
+
+    assert text.count("-->") == 5
+    assert "at least 1 more node comes from this line, in block" in text
+    assert "3 more source lines" in text
+    assert "900 places in all" in text
+
+
+def test_places_name_their_program_when_there_are_several():
+    report = failed()
+    assert "program:" not in render([report], "text")
+
+    report.programs.append(report.programs[0].model_copy(update={"name": "decoder"}))
+    text = render([report], "text")
+
+    assert "= program: model" in text
+    assert text.count("acme.soft_clip.default") == 1
+
+
+def test_needs_with_the_same_help_share_a_line():
+    report = passed()
+    report.programs[0].needs += [Need(kind="dtype", name=name, help="needs kernels") for name in ("bool", "int64")]
+
+    assert "needs:   torch 2.9; device cpu; dtype bool, int64\n" in render([report], "text")
+    assert render_summary(report).count("needs kernels") == 1
+
+
+def test_a_node_with_two_faults_counts_once():
+    places = [node(name, "block", 1, "x += 1") for name in "abc"]
+
+    assert "2 errors at 3 nodes" in render([passed(violations=[violation(locations=places)] * 2)], "text")
+
+
+def test_json_is_one_report_a_line_and_loses_nothing():
+    reports = [failed(), hostile(), incomplete()]
+
+    assert [Report.model_validate_json(line) for line in render(reports, "json").splitlines()] == reports
+
+
+def test_json_keeps_nulls_except_in_locations():
+    document = json.loads(render([failed()], "json"))
+
+    assert document["artifact"]["sha256"] is None
+    assert document["checked"]["target"] is None
+    assert document["violations"][1]["locations"][0] == {"member": "data/sample_inputs/model.pt"}
+    assert None not in document["suppressed"][0]["locations"][0].values()
+
+
+@pytest.mark.parametrize("report", [passed, failed, incomplete])
+def test_summary(report, snapshot):
+    assert render_summary(report()) == snapshot
+
+
+@pytest.mark.parametrize("format", get_args(Format))
+def test_every_format_takes_any_number_of_reports(format):
+    assert format in MEDIA_TYPES
+    assert "good.pt2" not in render([], format)
+    assert render([passed(), failed(), failed()], format).endswith("\n")
+
+
+@pytest.mark.parametrize("format", ["json", "sarif", "gitlab", "junit", "markdown", "html"])
+def test_only_a_terminal_format_takes_colour(format):
+    assert render([failed()], format, colour=True) == render([failed()], format)
+
+
+def test_text_and_json_import_no_heavy_library():
+    script = (
+        "import sys; from pt2check.report.render import render, summary; render([], 'text'); render([], 'json');"
+        "print(*{'jinja2', 'rich', 'torch'} & set(sys.modules))"
+    )
+
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"

@@ -1,0 +1,113 @@
+"""What a host must have to load and run a program, and how to get each thing."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from pt2check.analysis.usage import Usage
+from pt2check.catalog.callees import Callee
+from pt2check.catalog.loading import obstacles
+from pt2check.catalog.names import is_harmless_global, pytree_provider, pytree_releases
+from pt2check.catalog.ops import helper_releases, higher_order_releases
+from pt2check.catalog.releases import Release, format_release, releases
+from pt2check.program.graph import CallGroup
+from pt2check.program.values import Opaque
+from pt2check_schemas.report import Need, NeedKind
+
+
+def needs_of(usage: Usage) -> list[Need]:
+    return [Need(kind=kind, name=name, help=help) for kind, name, help in dict.fromkeys(_needs(usage))]
+
+
+def _needs(usage: Usage) -> Iterator[tuple[NeedKind, str, str]]:
+    program = usage.program
+    if any(callee.edge for callee in usage.calls) or program.layout == "executorch":
+        yield "import", "executorch", "install `executorch`, and load the file with `executorch.exir.load`"
+    elif readers := readable_by(usage):
+        yield "torch", format_release(readers[0]), f"the oldest that loads it; of those measured, {spans(readers)} can"
+    for device in usage.devices:
+        yield "device", device, device_help(device)
+    for dtype in usage.dtypes:
+        yield "dtype", dtype, "the backend must have kernels for each dtype"
+    for callee in usage.mentions:
+        if needs_registration(callee, usage.writer):
+            yield "op", callee.name, op_help(callee)
+    for name in usage.pytree_types:
+        if (usage.writer if usage.writer in releases() else releases()[-1]) not in pytree_releases(name):
+            yield "pytree", name, pytree_help(name)
+    for name in dict.fromkeys(found.name for found in usage.imports):
+        if not is_harmless_global(name):
+            yield "import", name, import_help(name)
+    for info in program.infos:
+        if isinstance(info, Opaque) and info.class_name:
+            yield "class", info.class_name, "load the library that registers this class before the file"
+    for backend in sorted(program.backends):
+        yield "backend", backend, "link this delegate into the ExecuTorch runtime"
+
+
+def spans(chosen: Iterable[Release]) -> str:
+    """Such as `2.6, 2.9 to 2.16`."""
+    wanted = set(chosen)
+    runs = (list(map(format_release, run)) for inside, run in groupby(releases(), wanted.__contains__) if inside)
+    return ", ".join(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs)
+
+
+def needs_registration(callee: Callee, release: Release | None) -> bool:
+    """Whether an operator exists only once something more than torch has been imported."""
+    if callee.op is None:
+        return callee.kind == "custom"
+    return bool(callee.op.provider) and (release if release in releases() else releases()[-1]) not in callee.op.releases
+
+
+def op_help(callee: Callee) -> str:
+    if callee.op and callee.op.provider:
+        return f"`import {callee.op.provider}` before loading the file"
+    return "import the module that registers it before loading the file"
+
+
+def pytree_help(name: str) -> str:
+    return pytree_provider(name) or (
+        "register the type under this name before loading the file, as the export did: with "
+        "`torch.export.register_dataclass` or `register_pytree_node`, and `serialized_type_name`"
+    )
+
+
+def import_help(name: str) -> str:
+    package = name.partition(".")[0]
+    if package == "__main__":
+        return "it is defined in the script that exported the model: move it to a module that the host can import"
+    return f"the host must be able to import `{package}`"
+
+
+def device_help(device: str) -> str:
+    if device == "cpu":
+        return "every host has one"
+    return "the device is written into the program: export on another, or use `torch.export.passes.move_to_device_pass`"
+
+
+def readable_by(usage: Usage) -> list[Release]:
+    found = set(releases())
+    for callee in usage.mentions:
+        found &= releases_with(callee)
+    for callee, group in usage.call_groups:
+        if callee.op and len(callee.op.schemas) > 1:
+            found = {release for release in found if not arguments_unknown_to(release, callee, group)}
+    return [release for release in sorted(found) if not obstacles(usage.traits, release)]
+
+
+def releases_with(callee: Callee) -> frozenset[Release]:
+    """The releases that have a target. One from another library does not depend on the release."""
+    if callee.op and not callee.op.provider:
+        return callee.op.releases
+    if callee.op and callee.op.provider and callee.op.provider.startswith("torch."):
+        return callee.op.releases | callee.op.provided_releases
+    if callee.kind == "higher-order":
+        return higher_order_releases(callee.name.partition(".")[2])
+    return helper_releases(callee.name) or frozenset(releases())
+
+
+def arguments_unknown_to(release: Release, callee: Callee, group: CallGroup) -> list[str]:
+    """The arguments of a call that its writer's operator has, and that a release's lacks."""
+    if callee.op is None or callee.schema is None:
+        return []
+    lacking = callee.schema.by_name.keys() - callee.op.schema(release).by_name.keys()
+    return [slot.name for slot in group.slots if slot.name in lacking]

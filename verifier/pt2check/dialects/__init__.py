@@ -1,1 +1,0 @@
-"""Dialects: which operators, dtypes and ranks a program may use."""

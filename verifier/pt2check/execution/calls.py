@@ -1,0 +1,191 @@
+"""One node at one point: its call made concrete, derived, and compared with what it records."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pt2check.analysis.context import Context
+from pt2check.catalog.callees import Callee, named_arguments
+from pt2check.catalog.releases import parse_release
+from pt2check.execution import fakes
+from pt2check.execution.fakes import Ambient, Concrete, Constant, Faker, RefusedError, UndecidableError
+from pt2check.execution.preconditions import unmet_precondition
+from pt2check.program.graph import REFERENCES, Argument, Graph, Node
+from pt2check.program.symbolic import Number, Point, is_data_dependent
+from pt2check.program.values import Scalar, Symbolic, Tensor, ValueInfo, value_at
+from pt2check.rules.op.targets import host_access
+
+Reason = Literal["data-dependent", "custom", "subclass", "mode", "unsupported", "broken"]
+# What a value really is, where its info is wrong.
+Corrections = Mapping[str, Any]
+
+
+class Outcome(Struct, frozen=True):
+    skipped: Reason | None = None
+    refusal: str | None = None
+    # For each wrong output, its position among the node's results and what was derived.
+    wrong: tuple[tuple[int, Any], ...] = ()
+    # The operator gives another number of tensors than the node lists.
+    miscounted: int | None = None
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.refusal or self.wrong) or self.miscounted is not None
+
+
+SOUND = Outcome()
+
+
+class _SkipError(Exception):
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class CallChecker:
+    def __init__(self, context: Context, faker: Faker) -> None:
+        self._context = context
+        self._faker = faker
+        self._functions: dict[Callee, Callable[..., Any] | None] = {}
+        self._derived: dict[Hashable, Any] = {}
+        # Before 2.8, torch may record a region's results as if there were no autocast, and an LSTM's state with a
+        # dimension too many. Such programs run.
+        self._old_writer = (context.usage.writer or (0, 0)) < (2, 8)
+        self._same_release = context.usage.writer == parse_release(fakes.installed_release())
+
+    def check(self, node: Node, point: Point, ambient: Ambient, corrections: Corrections | None = None) -> Outcome:
+        outcome = self._check(node, point, ambient, corrections)
+        if outcome.failed and ambient.autocast and self._old_writer:
+            plain = self._check(node, point, replace(ambient, autocast=()), corrections)
+            return outcome if plain.failed else plain
+        return outcome
+
+    def _check(self, node: Node, point: Point, ambient: Ambient, corrections: Corrections | None) -> Outcome:
+        graph, callee = self._context.program.graphs[node.graph], self._context.usage.callee(node.target)
+        try:
+            function = self._function(callee)
+            call = _Call(graph, point, corrections or {})
+            try:
+                derived = self._derive(function, callee, node, call, ambient)
+            except RefusedError as first:
+                # A view depends on its input's strides, which are never a reason to fail.
+                call.with_strides = True
+                try:
+                    derived = self._derive(function, callee, node, call, ambient)
+                except RefusedError:
+                    about_strides = "as_strided" in callee.name or callee.name.startswith("aten.set")
+                    return Outcome(skipped="unsupported") if about_strides else Outcome(refusal=str(first))
+            return self._compare(node, _Call(graph, point, {}), derived)
+        except _SkipError as skip:
+            return Outcome(skipped=skip.reason)
+        except UndecidableError:
+            outputs = (graph.values.get(name) for name in node.results)
+            return Outcome(skipped="data-dependent" if any(map(_depends_on_data, outputs)) else "unsupported")
+
+    def _function(self, callee: Callee) -> Callable[..., Any]:
+        if callee not in self._functions:
+            excluded = host_access(callee) or (self._old_writer and callee.name.startswith("aten.lstm."))
+            self._functions[callee] = None if excluded else fakes.function_for(callee)
+        if function := self._functions[callee]:
+            return function
+        is_library = callee.kind == "custom" or (callee.op and callee.op.provider)
+        raise _SkipError("custom" if is_library else "unsupported")
+
+    def _derive(self, function: Callable[..., Any], callee: Callee, node: Node, call: "_Call", ambient: Ambient) -> Any:
+        if callee.schema is None:
+            numbers = [call.value(argument) for argument in node.arguments]
+            if not all(isinstance(number, int | float) for number in numbers):
+                raise _SkipError("unsupported")
+            return self._faker.call(function, numbers, {}, ambient)
+        given = {name: call.value(argument) for name, argument in named_arguments(node, callee.schema)}
+        if callee.name == "aten._assert_tensor_metadata.default":
+            given.pop("stride", None)
+        # `repr` tells 1 from 1.0 and True, which are equal as keys but promote differently.
+        key = (callee, repr(given), ambient)
+        if key not in self._derived:
+            derived = self._faker.call(function, *fakes.as_python_call(function, given), ambient)
+            if problem := unmet_precondition(callee.name, given, derived, ambient):
+                raise RefusedError(problem)
+            self._derived[key] = derived
+        return self._derived[key]
+
+    def _compare(self, node: Node, call: "_Call", derived: Any) -> Outcome:
+        wrong = []
+        results = derived if len(node.outputs) > 1 and isinstance(derived, list) else [derived]
+        for output, result in zip(node.outputs, results, strict=False):
+            items = result if isinstance(result, list) else [result]
+            if output.kind == "list" and len(items) != len(output.items):
+                return Outcome(miscounted=len(items))
+            for item, value in zip(output.items, items, strict=False):
+                if item.name is None or value is None or self._is_backend_detail(node, call.graph, item.name):
+                    continue
+                if not _agree(call.value(item), value):
+                    wrong.append((node.results.index(item.name), value))
+        return Outcome(wrong=tuple(wrong)) if wrong else SOUND
+
+    def _is_backend_detail(self, node: Node, graph: Graph, name: str) -> bool:
+        """The statistics that an operator keeps for its backward pass differ between releases and devices."""
+        if len(node.outputs) < 2 or name == node.results[0] or name in graph.readers:
+            return False
+        info = graph.values.get(name)
+        portable = self._same_release and isinstance(info, Tensor) and info.device == "cpu"
+        return not portable and all(name not in output.names for output in graph.outputs)
+
+
+class _Call:
+    """Arguments as plain values at one point."""
+
+    def __init__(self, graph: Graph, point: Point, corrections: Corrections) -> None:
+        self.graph = graph
+        self.with_strides = False
+        self._point = point
+        self._corrections = corrections
+
+    def value(self, argument: Argument) -> Any:
+        if argument.kind in REFERENCES:
+            if argument.value in self._corrections:
+                return self._corrections[argument.value]
+            return self._recorded(self.graph.values.get(argument.value))
+        if argument.kind == "list":
+            return [self.value(item) for item in argument.items]
+        if argument.kind in ("dtype", "layout", "memory_format", "device"):
+            return Constant(argument.kind, argument.value)
+        if argument.kind in ("graph", "operator", "dict", "unknown"):
+            raise _SkipError("unsupported")
+        return argument.value
+
+    def _recorded(self, info: ValueInfo | None) -> Any:
+        if isinstance(info, Scalar):
+            return self._number(info.value)
+        if not isinstance(info, Tensor) or info.layout != "strided":
+            raise _SkipError("unsupported")
+        concrete = Concrete(info.dtype, tuple(self._integers(info.sizes)), info.device)
+        return replace(concrete, strides=tuple(self._integers(info.strides))) if self.with_strides else concrete
+
+    def _integers(self, sizes: tuple[int | Symbolic, ...]) -> Iterator[int]:
+        for number in map(self._number, sizes):
+            if not math.isfinite(number):
+                raise _SkipError("unsupported")
+            yield int(number)
+
+    def _number(self, size: Number | Symbolic) -> Number:
+        value = value_at(size, self._point)
+        if value is None:
+            from_data = isinstance(size, Symbolic) and any(map(is_data_dependent, size.formula.symbols))
+            raise _SkipError("data-dependent" if from_data else "unsupported")
+        return value
+
+
+def _depends_on_data(info: ValueInfo | None) -> bool:
+    return info is not None and any(is_data_dependent(s) for size in info.symbolic for s in size.formula.symbols)
+
+
+def _agree(recorded: Any, derived: Any) -> bool:
+    if isinstance(recorded, Concrete) and isinstance(derived, Concrete):
+        same_device = recorded.device.partition(":")[0] == derived.device.partition(":")[0]
+        return (recorded.dtype, recorded.sizes) == (derived.dtype, derived.sizes) and same_device
+    if isinstance(recorded, int | float) and isinstance(derived, int | float):
+        return recorded == derived or (isinstance(derived, float) and math.isclose(recorded, derived, rel_tol=1e-6))
+    return isinstance(recorded, Concrete) == isinstance(derived, Concrete)

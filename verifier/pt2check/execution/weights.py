@@ -1,0 +1,134 @@
+"""One pass over every member: its checksum, and whether the floats in it are finite."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from pt2check.analysis.context import Context, Progress
+from pt2check.archive.zips import COPY_AGAIN
+from pt2check.execution import Result
+from pt2check.program.findings import Finding, Gap, listing
+from pt2check.program.model import Blob, ChecksumError, Stored
+from pt2check.program.values import ITEM_BYTES, Tensor
+from pt2check.readers.files import Package
+from pt2check.rules.weights import CHECKSUM, NON_FINITE, about
+
+
+class Encoding(Struct, frozen=True):
+    """With the sign cleared, a float's bits are `infinity` for an infinity, and above `finite` unless it is finite."""
+
+    width: int
+    finite: int
+    infinity: int | None = None
+
+
+_HALF = Encoding(2, 0x7BFF, 0x7C00)
+_SINGLE = Encoding(4, 0x7F7FFFFF, 0x7F800000)
+_DOUBLE = Encoding(8, 0x7FEFFFFFFFFFFFFF, 0x7FF0000000000000)
+_ENCODINGS = {
+    "float16": _HALF,
+    "complex32": _HALF,
+    "bfloat16": Encoding(2, 0x7F7F, 0x7F80),
+    "float32": _SINGLE,
+    "complex64": _SINGLE,
+    "float64": _DOUBLE,
+    "complex128": _DOUBLE,
+    "float8_e5m2": Encoding(1, 0x7B, 0x7C),
+    "float8_e4m3fn": Encoding(1, 0x7E),
+}
+
+
+class Span(Struct):
+    """The bytes of a blob that one tensor shows, and the largest magnitude among them so far."""
+
+    context: Context
+    stored: Stored
+    encoding: Encoding
+    start: int
+    end: int
+    largest: int = 0
+    # The first bytes of a float that the last chunk cut in two.
+    carried: bytes = b""
+
+    def feed(self, chunk: memoryview, at: int) -> None:
+        part: bytes | memoryview = chunk[max(self.start - at, 0) : max(self.end - at, 0)]
+        if self.carried:
+            part = self.carried + part
+        width = self.encoding.width
+        usable = len(part) - len(part) % width
+        self.carried = bytes(part[usable:])
+        if usable:
+            # As signed numbers the largest is the largest positive float, and as unsigned the largest negative one.
+            signed, unsigned = (int(np.frombuffer(part[:usable], f"<{kind}{width}").max()) for kind in "iu")
+            self.largest = max(self.largest, signed, unsigned & ((1 << 8 * width - 1) - 1))
+
+
+def scan_weights(package: Package, contexts: list[Context], progress: Progress | None) -> Iterator[Result]:
+    spans: dict[Blob, list[Span]] = {member: [] for member in package.members}
+    owners: dict[Blob, list[tuple[Context, Stored]]] = {}
+    unscanned: list[str] = []
+    for context in contexts:
+        for stored in context.usage.stored:
+            if stored.payload:
+                owners.setdefault(stored.payload.blob, []).append((context, stored))
+            if stored.payload and (span := _span(context, stored)):
+                spans.setdefault(stored.payload.blob, []).append(span)
+            elif _may_hold_floats(stored):
+                unscanned.append(stored.fqn)
+    if unscanned:
+        why = "they are pickled objects, tensor subclasses, views with gaps, or of a rare float type"
+        yield "", None, Gap("weights-not-scanned", f"the values of {listing(unscanned)}", why)
+
+    done, total = 0, sum(blob.size for blob in spans)
+    for blob, inside in spans.items():
+        at = 0
+        try:
+            for chunk in blob.chunks():
+                for span in inside:
+                    if span.start < at + len(chunk) and at < span.end:
+                        span.feed(memoryview(chunk), at)
+                at += len(chunk)
+                if progress:
+                    progress(done + at, total)
+        except ChecksumError:
+            message = "the bytes of a member do not match its checksum"
+            for context, stored in owners.get(blob, ()):
+                yield CHECKSUM.name, context, about(stored, message, COPY_AGAIN)
+            if blob not in owners:
+                yield CHECKSUM.name, None, Finding(message=message, help=COPY_AGAIN, member=blob.name)
+        done += blob.size
+        yield from filter(None, map(_finding, inside))
+
+
+def _span(context: Context, stored: Stored) -> Span | None:
+    tensor, payload = stored.tensor, stored.payload
+    if not (tensor and payload and tensor.dtype in _ENCODINGS and tensor.layout == "strided") or stored.pickled:
+        return None
+    if tensor.reach is None or not isinstance(tensor.offset, int) or tensor.offset < 0 or _has_gaps(tensor):
+        return None
+    item = ITEM_BYTES[tensor.dtype]
+    start, end = (payload.start + min(count * item, payload.size) for count in (tensor.offset, tensor.reach))
+    return Span(context, stored, _ENCODINGS[tensor.dtype], start, end)
+
+
+def _has_gaps(tensor: Tensor) -> bool:
+    return isinstance(tensor.offset, int) and (tensor.reach or 0) - tensor.offset > (tensor.elements or 0)
+
+
+def _may_hold_floats(stored: Stored) -> bool:
+    floats = stored.tensor and stored.tensor.dtype.startswith(("float", "bfloat", "complex"))
+    return stored.pickled or bool(floats and stored.payload)
+
+
+def _finding(span: Span) -> Result | None:
+    is_infinity = span.largest == span.encoding.infinity
+    if span.largest <= span.encoding.finite or (is_infinity and not span.stored.is_parameter):
+        return None
+    what = "a parameter" if span.stored.is_parameter else "a buffer or constant"
+    help = "export a checkpoint from before training diverged, or keep this layer in a wider dtype"
+    return (
+        NON_FINITE.name,
+        span.context,
+        about(span.stored, f"{what} holds {'infinity' if is_infinity else 'NaN'}", help),
+    )

@@ -1,0 +1,111 @@
+"""A dialect is a frozen value. The built-in ones follow the verifiers of torch and ExecuTorch."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from pt2check.catalog.callees import Callee
+from pt2check.catalog.edge import core_exceptions, dim_order_replacements, edge_raw_ops
+from pt2check.catalog.schema import OpSchema
+from pt2check.plan.patterns import matches
+from pt2check_schemas.policy import DialectDefinition
+
+_CORE_TAGS = frozenset({"core", "view_copy"})
+# `to_edge` deletes this assertion, which fully decomposed programs keep.
+_METADATA_ASSERTION = "aten._assert_tensor_metadata.default"
+
+Refusal = Literal["denied", "not-listed", "not-core", "edge-form", "raw-form", "needs-dim-order", "has-dim-order"]
+
+
+class Dialect(Struct, frozen=True, eq=False):
+    name: str
+    description: str
+    origin: str = "built in"
+    parent: "Dialect | None" = None
+    allows_mutation: bool = False
+    core_only: bool = False
+    edge: bool = False
+    dim_order: bool = True
+    definition: DialectDefinition | None = None
+    custom_ops: dict[str, OpSchema] = {}
+
+    def lineage(self) -> Iterator["Dialect"]:
+        dialect: Dialect | None = self
+        while dialect:
+            yield dialect
+            dialect = dialect.parent
+
+    def definitions(self) -> list[DialectDefinition]:
+        return [dialect.definition for dialect in self.lineage() if dialect.definition]
+
+    def refusal(self, callee: Callee, tags: frozenset[str]) -> Refusal | None:
+        """Why an operator is not in the dialect. The nearest definition that speaks of it decides."""
+        if callee.edge and not self.edge:
+            return "edge-form"
+        for definition in self.definitions():
+            if matches(callee.name, definition.deny) or tags & set(definition.deny_tags):
+                return "denied"
+            if matches(callee.name, definition.also_allow):
+                return None
+            if definition.allow is not None or definition.allow_tags is not None:
+                listed = matches(callee.name, definition.allow or ()) or tags & set(definition.allow_tags or ())
+                return None if listed or callee.name in self.custom_ops or _is_bookkeeping(callee) else "not-listed"
+        return self._built_in_refusal(callee, tags) if callee.is_operator else None
+
+    def _built_in_refusal(self, callee: Callee, tags: frozenset[str]) -> Refusal | None:
+        name = callee.name
+        if self.edge and not callee.edge:
+            return None if name in edge_raw_ops() else "raw-form"
+        if self.edge and self.dim_order and name in dim_order_replacements():
+            return "needs-dim-order"
+        if self.edge and not self.dim_order and name.startswith("dim_order_ops."):
+            return "has-dim-order"
+        if not self.core_only or not name.startswith("aten.") or tags & _CORE_TAGS or name in core_exceptions():
+            return None
+        return None if name == _METADATA_ASSERTION and not self.edge else "not-core"
+
+    def allows_dtype(self, dtype: str) -> bool:
+        return all(
+            dtype not in definition.deny_dtypes and (definition.dtypes is None or dtype in definition.dtypes)
+            for definition in self.definitions()
+        )
+
+    @property
+    def max_rank(self) -> int | None:
+        return min((d.max_rank for d in self.definitions() if d.max_rank is not None), default=None)
+
+
+def key_of(name: str) -> str:
+    return name.strip().upper().replace("-", "_")
+
+
+def _is_bookkeeping(callee: Callee) -> bool:
+    """Size arithmetic and assertions, which export inserts and which need no kernel."""
+    return callee.kind == "helper" or callee.name.startswith(("aten.sym_", "aten._assert_"))
+
+
+TRAINING = Dialect("TRAINING", "What `torch.export.export` gives: any operator, in place too.", allows_mutation=True)
+ATEN = Dialect("ATEN", "Functional operators, as `run_decompositions({})` leaves them.", parent=TRAINING)
+CORE_ATEN = Dialect(
+    "CORE_ATEN",
+    "ATEN, with `aten` operators limited to the Core ATen set, as ExecuTorch checks it.",
+    parent=ATEN,
+    core_only=True,
+)
+EDGE = Dialect(
+    "EDGE",
+    "ExecuTorch's Edge operators: Core ATen, with dim order in place of memory formats and limited dtypes.",
+    parent=CORE_ATEN,
+    core_only=True,
+    edge=True,
+)
+EDGE_NO_DIM_ORDER = Dialect(
+    "EDGE_NO_DIM_ORDER",
+    "EDGE as `EdgeCompileConfig(_skip_dim_order=True)` lowers it, with no `dim_order_ops`.",
+    parent=EDGE,
+    core_only=True,
+    edge=True,
+    dim_order=False,
+)
+BUILT_IN = {dialect.name: dialect for dialect in (TRAINING, ATEN, CORE_ATEN, EDGE, EDGE_NO_DIM_ORDER)}

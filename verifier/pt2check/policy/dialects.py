@@ -1,0 +1,121 @@
+"""Dialects by name: the built-in ones, a policy's own, and those that installed packages register."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from msgspec import structs
+
+from pt2check.catalog.ops import find_op, op_names
+from pt2check.catalog.schema import OpSchema, SchemaError, parse_schema
+from pt2check.common.spelling import suggest
+from pt2check.errors import UsageError
+from pt2check.plan.dialect import BUILT_IN, Dialect, key_of
+from pt2check.plan.patterns import misspelling
+from pt2check.policy.documents import mistake, read_toml, validate
+from pt2check.program.values import ITEM_BYTES
+from pt2check_schemas.policy import DialectDefinition, DialectDocument
+
+ENTRY_POINTS = "pt2check.dialects"
+_DTYPE_ALIASES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
+
+# A definition, the file that it is in, and its table there.
+Written = tuple[DialectDefinition, str, str]
+
+
+def read_dialect_file(path: Path) -> tuple[str, Written]:
+    document = validate(DialectDocument, read_toml(path), path)
+    return document.name, (document, str(path), "")
+
+
+@cache
+def _installed() -> dict[str, Written]:
+    # Listing the installed packages takes longer than checking a model, so it waits until a name calls for it.
+    from importlib.metadata import entry_points
+    from importlib.resources import files
+
+    found = {}
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            path = Path(str(files(entry.module) / entry.attr))
+        except (ImportError, TypeError) as error:
+            raise UsageError(f"the entry point `{entry.name}` must be `package:file.toml`: {error}") from None
+        name, (definition, _, _) = read_dialect_file(path)
+        found[key_of(name)] = (definition, f"{entry.module}:{entry.attr}", "")
+    return found
+
+
+class DialectRegistry:
+    def __init__(self, written: Mapping[str, Written]) -> None:
+        self._written = {key_of(name): entry for name, entry in written.items()}
+        self._built = dict(BUILT_IN)
+        for name, (_, origin, table) in self._written.items():
+            if name in BUILT_IN:
+                raise mistake(origin, table.rstrip(".") or "name", f"{name} is built in: extend it under another name")
+            self.find(name)
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*BUILT_IN, *self._written, *_installed()]))
+
+    def find(self, name: str, extending: tuple[str, ...] = ()) -> Dialect:
+        key = key_of(name)
+        if key not in self._built:
+            written = self._written.get(key) or _installed().get(key)
+            if written is None:
+                raise UsageError(f"unknown dialect `{name}`; {suggest(name, self.names())}")
+            self._built[key] = self._build(key, written, (*extending, key))
+        return self._built[key]
+
+    def _build(self, name: str, written: Written, extending: tuple[str, ...]) -> Dialect:
+        definition, origin, table = written
+        base = key_of(definition.extends)
+        if base in extending:
+            raise mistake(origin, f"{table}extends", f"{' extends '.join((*extending, base))}, in a circle")
+        if base not in BUILT_IN and base not in self.names():
+            raise mistake(origin, f"{table}extends", f"unknown dialect `{base}`; {suggest(base, self.names())}")
+        parent = self.find(base, extending)
+        _check_operators(definition, origin, table)
+        dtypes = {
+            field: tuple(_dtype(dtype, origin, table + field) for dtype in listed)
+            for field in ("dtypes", "deny_dtypes")
+            if (listed := getattr(definition, field))
+        }
+        return structs.replace(
+            parent,
+            name=name,
+            description=definition.description,
+            origin=origin,
+            parent=parent,
+            definition=definition.model_copy(update=dtypes),
+            custom_ops=parent.custom_ops | _custom_ops(definition, origin, table),
+        )
+
+
+def _check_operators(definition: DialectDefinition, origin: str, table: str) -> None:
+    for field in ("allow", "also_allow", "deny"):
+        if problems := list(filter(None, map(misspelling, getattr(definition, field) or ()))):
+            raise UsageError("\n".join(str(mistake(origin, table + field, problem)) for problem in problems))
+    for field in ("allow_tags", "deny_tags"):
+        for tag in getattr(definition, field) or ():
+            if tag not in _tags():
+                raise mistake(origin, table + field, f"unknown tag `{tag}`; {suggest(tag, _tags())}")
+
+
+@cache
+def _tags() -> list[str]:
+    return sorted({tag for name in op_names() if (op := find_op(name)) for tag in op.tags()})
+
+
+def _dtype(text: str, origin: str, key: str) -> str:
+    name = text.lower().removeprefix("torch.")
+    name = _DTYPE_ALIASES.get(name, name)
+    if name not in ITEM_BYTES:
+        raise mistake(origin, key, f"unknown dtype `{text}`; {suggest(name, ITEM_BYTES)}")
+    return name
+
+
+def _custom_ops(definition: DialectDefinition, origin: str, table: str) -> dict[str, OpSchema]:
+    try:
+        return {schema.name: schema for schema in map(parse_schema, definition.custom_ops)}
+    except SchemaError as error:
+        raise mistake(origin, f"{table}custom_ops", str(error)) from None

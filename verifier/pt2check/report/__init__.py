@@ -1,0 +1,1 @@
+"""From findings to the report, and from the report to each format."""

@@ -1,0 +1,169 @@
+"""From a finding to where a person should look: the node, its module, the author's line and the neighbours."""
+
+import re
+from functools import cached_property
+
+from msgspec import Struct
+
+from pt2check.catalog.callees import short_name
+from pt2check.common.text import clip
+from pt2check.program.findings import Finding
+from pt2check.program.graph import Graph, Node
+from pt2check.program.model import Fact, Program
+from pt2check.program.stacks import module_stack
+from pt2check_schemas.report import Edge, Location, Neighbourhood, Source
+
+_FRAME = re.compile(r'^ *File "([^"\n]*)", line ([0-9]{1,9})(?:, in ([^\n]*))?(?:\n(?! *File ")([^\n]*))?', re.M)
+_LIBRARY = re.compile(r"[/\\](site|dist)-packages[/\\]|^<")
+_TORCH = re.compile(r"(-packages|^)[/\\]?torch[/\\]|[/\\]torch[/\\](nn|fx|_[a-z_]+|export|ao|utils)[/\\]|^<")
+# torch gives the nodes that it inserts this made-up module.
+_NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
+_MOST_NEIGHBOURS = 8
+_LONGEST_CALL = 300
+
+
+class Frame(Struct, frozen=True):
+    file: str
+    line: int
+    function: str
+    code: str
+
+
+class Place(Struct, gc=False):
+    """One place of a finding. `context` gives the module and the source line, which an input has none of."""
+
+    finding: Finding
+    locator: "Locator"
+    node: Node | None
+    context: Node | None
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.locator.frame(self.context) if self.context else None
+
+    @property
+    def module(self) -> tuple[str | None, str | None]:
+        """Its path and its class."""
+        if self.finding.module is not None:
+            return self.finding.module, None
+        return self.locator.module(self.context) if self.context else (None, None)
+
+
+class Locator:
+    def __init__(self, program: Program | None) -> None:
+        self._program = program
+        self._graphs = program.graphs if program else []
+        self._frames: dict[str, Frame | None] = {}
+        self._modules: dict[str, tuple[str | None, str | None]] = {}
+
+    def places(self, finding: Finding) -> list[Place]:
+        if finding.at is not None:
+            nodes = [finding.at] if isinstance(finding.at, Node) else finding.at
+            return [Place(finding, self, node, node) for node in nodes]
+        graph, name = finding.graph, finding.value
+        if graph is None and name in self._placeholders:
+            graph, name = self._graphs[0], self._placeholders[name]
+        if graph is None or name is None:
+            return [Place(finding, self, None, None)]
+        producer = graph.bindings.producers.get(name)
+        return [Place(finding, self, producer, producer or next(iter(graph.readers.get(name, ())), None))]
+
+    @cached_property
+    def _placeholders(self) -> dict[str | None, str | None]:
+        if self._program is None or Fact.GRAPH not in self._program.facts:
+            return {}
+        return {spec.target: spec.argument.name for spec in self._program.input_specs if spec.target}
+
+    def frame(self, node: Node) -> Frame | None:
+        """The innermost frame outside the installed libraries, or else the innermost outside torch."""
+        trace = node.metadata.text("stack_trace") or ""
+        if trace not in self._frames:
+            found = _FRAME.findall(trace)[::-1]
+            frames = [Frame(file, int(line), name, code.strip()) for file, line, name, code in found]
+            frames = [frame for frame in frames if not _TORCH.search(frame.file)]
+            own = [frame for frame in frames if not _LIBRARY.search(frame.file)]
+            self._frames[trace] = next(iter(own or frames), None)
+        return self._frames[trace]
+
+    def module(self, node: Node) -> tuple[str | None, str | None]:
+        text = node.metadata.nn_module_stack or ""
+        if text not in self._modules:
+            entries = module_stack(text.rpartition(";")[2])
+            known = len(entries[0]) == 3 and _NO_MODULE not in entries[0]
+            self._modules[text] = (entries[0][1], entries[0][2]) if known else (None, None)
+        return self._modules[text]
+
+    def location(self, place: Place) -> Location:
+        finding, node, frame = place.finding, place.node, place.frame
+        graph = self._graphs[node.graph] if node else finding.graph
+        module, module_class = place.module
+        fields = {
+            "program": self._program.name if self._program else None,
+            "graph": graph.path if graph else None,
+            "node": node.name if node else None,
+            "op": short_name(node.target) if node else None,
+            "module": module,
+            "module_class": module_class,
+            "value": finding.value,
+            "member": finding.member,
+            "field": finding.field,
+        }
+        source = frame and Source(
+            file=clip(frame.file),
+            line=frame.line,
+            code=clip(frame.code) or None,
+            function=clip(frame.function) or None,
+        )
+        return Location(source=source, **{key: clip(text) for key, text in fields.items() if text is not None})
+
+    def neighbourhood(self, node: Node) -> Neighbourhood:
+        graph = self._graphs[node.graph]
+        producers = graph.bindings.producers
+        returned = {name for output in graph.outputs for name in output.names}
+        inputs = [
+            self._edge(graph, name, producers.get(name), self._role(graph, name))
+            for name in list(dict.fromkeys(node.reads))[:_MOST_NEIGHBOURS]
+        ]
+        outputs = []
+        for name in node.results[:_MOST_NEIGHBOURS]:
+            readers = graph.readers.get(name, [])[:_MOST_NEIGHBOURS]
+            outputs += [self._edge(graph, name, reader, "") for reader in readers]
+            if name in returned:
+                outputs.append(self._edge(graph, name, None, "output"))
+            elif not readers:
+                outputs.append(self._edge(graph, name, None, "unused"))
+        arguments = ", ".join(
+            f"{slot.name}={argument}" if slot.by_keyword else str(argument)
+            for slot, argument in zip(node.slots[:_LONGEST_CALL], node.arguments, strict=False)
+        )
+        types = ", ".join(str(graph.values.get(name, "?")) for name in node.results[:_MOST_NEIGHBOURS])
+        call = f"{node.name} = {short_name(node.target)}({clip(arguments, _LONGEST_CALL)})"
+        if types:
+            call += f" -> {types}"
+        return Neighbourhood(
+            node=clip(node.name),
+            op=clip(short_name(node.target)),
+            call=clip(call),
+            inputs=inputs,
+            outputs=outputs[:_MOST_NEIGHBOURS],
+        )
+
+    @cached_property
+    def _roles(self) -> dict[str | None, str]:
+        specs = self._program.input_specs if self._program else []
+        return {spec.argument.name: spec.kind.removeprefix("user_").replace("_", " ") for spec in specs}
+
+    def _role(self, graph: Graph, name: str) -> str:
+        if name not in graph.bindings.producers:
+            return "undefined"
+        return self._roles.get(name, "input") if graph.index == 0 else "input"
+
+    @staticmethod
+    def _edge(graph: Graph, name: str, neighbour: Node | None, otherwise: str) -> Edge:
+        value = graph.values.get(name)
+        return Edge(
+            value=clip(name),
+            type=None if value is None else clip(str(value)),
+            node=neighbour and clip(neighbour.name),
+            op=clip(short_name(neighbour.target)) if neighbour else otherwise,
+        )

@@ -1,0 +1,85 @@
+"""Markdown for a job summary or a pull-request comment."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from pt2check.report.render import wording
+from pt2check.report.render.escaping import code_spans, visible
+from pt2check.report.render.text import diagnostic
+from pt2check.report.render.view import View
+from pt2check_schemas.report import Report
+
+MARKS = {"passed": "✅", "failed": "❌", "incomplete": "⚠️"}
+# GitHub refuses a comment of more than 65,536 characters.
+MOST_BYTES = 65_000
+# Inline syntax (an underscore inside a word is none), and the starts of the addresses that GitHub links by itself.
+SYNTAX = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+# No backslash stops a mention, a reference or an e-mail link. A zero-width space does.
+REFERENCE = re.compile(r"[@#](?=\S)")
+
+
+def render(reports: Sequence[Report], view: View) -> str:
+    # The worst come first, and each file's verdict before any detail, so that a cut loses the least.
+    ordered = sorted(reports, key=lambda report: ("failed", "incomplete", "passed").index(report.verdict))
+    blocks = []
+    if len(reports) != 1:
+        blocks.append(f"## pt2check: {wording.totals(reports)}\n\n")
+        blocks += [f"- {_title(report)}, {wording.tally(report)}\n" for report in ordered]
+        blocks.append("\n")
+    for report in ordered:
+        blocks += (f"{block}\n\n" for block in _blocks(report, view._replace(colour=False)))
+    fitting = bisect_right(list(accumulate(len(block.encode()) for block in blocks)), MOST_BYTES)
+    cut = "\n\n**Cut to fit a comment.** The html and json formats have the rest." if fitting < len(blocks) else ""
+    return "".join(blocks[:fitting]).rstrip() + cut + "\n"
+
+
+def _title(report: Report) -> str:
+    return f"{MARKS[report.verdict]} {_code(report.artifact.name)}: {report.verdict.upper()}"
+
+
+def _blocks(report: Report, view: View) -> Iterator[str]:
+    yield f"### {_title(report)}\n\n{wording.tally(report).capitalize()} ({_plain(wording.terms(report))})."
+    for skipped in report.skipped:
+        if skipped.incomplete:
+            yield f"**Could not finish:** {_prose(wording.not_checked(skipped))}"
+    for violation in report.violations:
+        # Each line starts with a margin of our own, so none can close the fence.
+        places = "\n".join(diagnostic(violation, report, view)[1:-1])
+        yield (
+            f"**{violation.severity.capitalize()}** {_code(violation.rule)}: {_prose(violation.message)}\n\n"
+            f"```text\n{places}\n```\n\n"
+            f"> **Help:** {_prose(violation.help)}"
+        )
+    if notes := "\n".join(f"- **{label}:** {text}" for label, text in _notes(report)):
+        yield notes
+
+
+def _notes(report: Report) -> Iterator[tuple[str, str]]:
+    machine, supplied = wording.needs(report)
+    if machine:
+        yield "Needs", _plain(machine)
+    for need in supplied:
+        yield "Needs", f"{need.kind} {_code(need.name)} ({_prose(need.help)})"
+    for excused in report.suppressed:
+        yield "Suppressed", f"{_code(excused.rule)}: {_prose(excused.message)} ({_prose(excused.reason)})"
+    for skipped in report.skipped:
+        if not skipped.incomplete:
+            yield "Skipped", _prose(wording.not_checked(skipped))
+
+
+def _prose(message: str) -> str:
+    # Two code spans that touch would read as one with other delimiters.
+    pieces = code_spans(message.replace("``", "` `"))
+    return "".join(_code(piece) if is_code else _plain(piece) for piece, is_code in pieces)
+
+
+def _plain(text: str) -> str:
+    return REFERENCE.sub(r"\g<0>&#8203;", SYNTAX.sub(r"\\\g<0>", visible(text)))
+
+
+def _code(text: str) -> str:
+    text = visible(text) or " "
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"

@@ -1,0 +1,65 @@
+"""Group the places of a violation by the source line that they come from."""
+
+from typing import NamedTuple
+
+from pt2check.common.grouping import grouped
+from pt2check.report.render.wording import counted, listed
+from pt2check_schemas.report import Location, Report, Source, Violation
+
+
+class Site(NamedTuple):
+    """The locations that share a source line, or all those that have none."""
+
+    violation: Violation
+    source: Source | None
+    locations: list[Location]
+
+    def facts(self, report: Report) -> list[tuple[str, str]]:
+        """Labelled facts on the first location, then a note on the others."""
+        if not self.locations:
+            return []
+        first = self.locations[0]
+        kind = (first.module_class or "").rpartition(".")[2]
+        module = f"{first.module} ({kind})" if first.module and kind else first.module
+        facts = [
+            ("program", first.program if len(report.programs) > 1 else None),
+            ("node", self._call()),
+            ("module", module),
+            ("graph", first.graph),
+            ("value", first.value if first.value != first.node else None),
+            ("member", first.member),
+            ("field", first.field),
+            ("note", self._others()),
+        ]
+        return [(label, text) for label, text in facts if text]
+
+    def _call(self) -> str | None:
+        first, around = self.locations[0], self.violation.neighbourhood
+        if around and first is self.violation.locations[0]:
+            return around.call
+        return f"{first.node} = {first.op}" if first.node and first.op else first.node
+
+    def _others(self) -> str | None:
+        others = self.locations[1:]
+        if not others:
+            return None
+        bound = "at least " if self.violation.count > len(self.violation.locations) else ""
+        if not self.source:
+            names = listed([name for location in others if (name := _name(location))])
+            return bound + counted(len(others), "more place") + (f": {names}" if names else "")
+        verb = "comes" if len(others) == 1 else "come"
+        note = f"{bound}{counted(len(others), 'more node')} {verb} from this line"
+        modules = list(dict.fromkeys(location.module for location in others if location.module))
+        if len(modules) > 2:
+            return f"{note}, in {modules[0]} to {modules[-1]}"
+        return f"{note}, in {' and '.join(modules)}" if modules else note
+
+
+def sites(violation: Violation) -> list[Site]:
+    """At least one site, in the order of the locations."""
+    lines = grouped(((at.source.file, at.source.line) if at.source else None, at) for at in violation.locations)
+    return [Site(violation, group[0].source, group) for group in lines.values()] or [Site(violation, None, [])]
+
+
+def _name(location: Location) -> str | None:
+    return location.node or location.value or location.field or location.member or location.module

@@ -1,0 +1,57 @@
+"""What a file's programs take, return and need, for `pt2check inspect`."""
+
+from collections.abc import Iterator, Sequence
+
+from pt2check.report.render import wording
+from pt2check.report.render.escaping import visible
+from pt2check.report.render.terminal import Pen
+from pt2check_schemas.report import ProgramSummary, Report, Value
+
+# One long cell would otherwise push every row of its table off the screen.
+WIDEST_COLUMN = 48
+
+
+def render_summary(report: Report, *, colour: bool = False) -> str:
+    pen = Pen(colour)
+    origin = wording.origin(report)
+    lines = [pen(report.artifact.name) + visible(f": {origin}" if origin else "")]
+    for program in report.programs:
+        lines += ["", *_program(program, pen)]
+    if not report.programs:
+        causes = [f"{violation.message}; {violation.help}" for violation in report.violations]
+        causes += [wording.not_checked(skipped) for skipped in report.skipped if skipped.incomplete]
+        lines += ["", *_table("no program could be read", [[cause] for cause in causes], pen)]
+    elif report.verdict != "passed" or report.violations:
+        verdict = pen(report.verdict.upper(), report.verdict)
+        lines += ["", f"{verdict}, {wording.tally(report)}: run `pt2check verify` for the details"]
+    return "\n".join(lines) + "\n"
+
+
+def _program(program: ProgramSummary, pen: Pen) -> Iterator[str]:
+    sizes = [wording.counted(program.nodes, "node"), wording.counted(program.parameters, "parameter")]
+    yield pen(f"program {program.name}") + visible(f": {', '.join([*program.dialects, *sizes])}")
+    digits = len(f"{max(program.ops.values(), default=0):,}")
+    tables = {
+        "inputs": [_value(value) for value in program.inputs],
+        "outputs": [_value(value) for value in program.outputs],
+        "ranges": [[wording.bounds(symbol, limits)] for symbol, limits in program.ranges.items()],
+        "needs": [[f"{need.kind} {need.name}: {need.help}"] for need in wording.merged(program.needs)],
+        "ops": [[f"{calls:>{digits},}", op] for op, calls in program.ops.items()],
+    }
+    for title, rows in tables.items():
+        if rows:
+            yield ""
+            yield from _table(title, rows, pen)
+
+
+def _value(value: Value) -> list[str]:
+    path = value.path if value.path != value.name else None
+    return [value.name, wording.value_type(value), value.device or "", path or ""]
+
+
+def _table(title: str, rows: Sequence[Sequence[str]], pen: Pen) -> Iterator[str]:
+    yield pen(title, "frame")
+    cells = [[visible(cell) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), WIDEST_COLUMN) for column in zip(*cells, strict=True)]
+    for row in cells:
+        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()

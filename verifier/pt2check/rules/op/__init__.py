@@ -1,0 +1,5 @@
+"""The operators that a program calls."""
+
+from pt2check.rules.op import dialects, schemas, targets
+
+MODULES = (schemas, dialects, targets)

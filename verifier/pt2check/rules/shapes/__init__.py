@@ -1,0 +1,5 @@
+"""Sizes, as the file states them and as torch derives them."""
+
+from pt2check.rules.shapes import derived, symbols
+
+MODULES = (symbols, derived)
