@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests of one file share their exports and servers, so each file stays in one process.
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test lint docs install lock
+.PHONY: run test-fast test test-all lint docs install lock
 
 run: install
 	$(BIN)/pt2check serve
 
+test-fast: install
+	$(BIN)/pytest --quiet -m "not full" tests/verifier/rules tests/verifier/report/render
+
 test: install
-	$(BIN)/pytest
+	$(PYTEST) -m "not full"
+
+test-all: test
+	$(PYTEST) -m full
 
 lint: install
 	$(BIN)/ruff check .

@@ -32,3 +32,10 @@ def browser():
 
     with chromium() as launched:
         yield launched
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "sarif_validator"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.full)

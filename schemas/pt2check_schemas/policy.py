@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from pt2check_schemas.base import Input
-from pt2check_schemas.options import Device
+from pt2check_schemas.options import Device, Preset
 
 Level = Literal["error", "warning", "note", "off"]
 MetadataKey = Literal["stack_trace", "nn_module_stack", "torch_fn", "source_fn_stack", "from_node", "custom"]
@@ -43,6 +43,12 @@ class Target(Input):
     ops: tuple[Text, ...] = ()
     pytree_types: tuple[Text, ...] = ()
     imports: tuple[Text, ...] = ()
+    backends: tuple[Text, ...] = Field((), description="Converters that must take the program.")
+    machine: Text | None = Field(None, examples=["x86_64"])
+    cpu: Text | None = Field(None, description="The widest instruction set.", examples=["AVX2"])
+    glibc: Text | None = Field(None, examples=["2.28"])
+    glibcxx: Text | None = Field(None, examples=["3.4.30"])
+    compute_capability: Text | None = Field(None, examples=["8.0"])
 
 
 class Suppression(Input):
@@ -51,6 +57,7 @@ class Suppression(Input):
     rule: Text
     module: Text | None = None
     op: Text | None = None
+    file: Text | None = Field(None, description="A glob, as in `.gitignore`, from the policy's folder.")
     reason: Text
 
 
@@ -63,6 +70,21 @@ class DynamicDimension(Input):
     max: int | None = Field(None, ge=0)
 
 
+class Tolerance(Input):
+    """How far results may be from the reference's or the baseline's. An unset one follows the dtype."""
+
+    rtol: float | None = Field(None, ge=0, allow_inf_nan=False)
+    atol: float | None = Field(None, ge=0, allow_inf_nan=False)
+
+
+class Budget(Input):
+    """Upper limits on a program's size."""
+
+    parameters: int | None = Field(None, ge=0)
+    weight_bytes: int | None = Field(None, ge=0)
+    nodes: int | None = Field(None, ge=0)
+
+
 class PolicyDocument(Input):
     """What a team requires of its programs."""
 
@@ -72,11 +94,15 @@ class PolicyDocument(Input):
     locked: bool = Field(False, description="Refuse options that would weaken this policy.")
     dialect: Text | None = None
     deep: bool = False
+    run: bool = False
     strict: bool = False
+    preset: Preset | None = None
     allow_global: tuple[Text, ...] = ()
     allow_compiled: bool = False
     require_metadata: tuple[MetadataKey, ...] = ()
     target: Target | None = None
+    tolerance: Tolerance | None = None
+    budget: Budget | None = None
     rules: dict[str, Level] = {}
     suppress: tuple[Suppression, ...] = ()
     dynamic: tuple[DynamicDimension, ...] = ()

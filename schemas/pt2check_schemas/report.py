@@ -146,6 +146,10 @@ class Checked(Output):
     strict: bool = False
     allow_global: list[str] = []
     baseline: str | None = None
+    run: bool = False
+    preset: str | None = None
+    allow_compiled: bool = False
+    backends: list[str] = []
 
 
 class Report(Output):

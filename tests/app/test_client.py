@@ -15,6 +15,8 @@ from tests.app.stand_ins import stand_in
 from tests.app.support import half_sent, verify
 from tests.servers import dead_url, eventually, running_server
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture
 def model(tmp_path):

@@ -10,6 +10,8 @@ from pt2check_app.checking.policies import Policies
 from pt2check_app.settings import Settings
 from pt2check_app.web.auth import Caller, Tokens
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture
 def settings(monkeypatch):

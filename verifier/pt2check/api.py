@@ -11,7 +11,7 @@ from pt2check.policy import discover_policy, load_policy, make_plan
 from pt2check.policy.documents import validate
 from pt2check.readers.inputs import Checkable
 from pt2check.report.result import Report
-from pt2check_schemas.options import Device, Options
+from pt2check_schemas.options import Device, Options, Preset
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
@@ -30,6 +30,10 @@ def verify(
     target_torch: str | None = None,
     target_device: Device | None = None,
     baseline: "Verifiable | None" = None,
+    target_backend: Iterable[str] = (),
+    run: bool = False,
+    preset: Preset | None = None,
+    allow_compiled: bool = False,
 ) -> Report:
     """Check a `.pt2` file, given as a path, bytes or a binary file, or an `ExportedProgram` in memory.
 
@@ -41,14 +45,22 @@ def verify(
         "dialect": dialect,
         "deep": deep,
         "strict": strict,
-        "allow_global": [allow_global] if isinstance(allow_global, str) else list(allow_global),
+        "allow_global": _names(allow_global),
         "target_torch": target_torch,
         "target_device": target_device,
+        "target_backend": _names(target_backend),
+        "run": run,
+        "preset": preset,
+        "allow_compiled": allow_compiled,
     }
     options = validate(Options, given, "pt2check.verify")
     plan = make_plan(options, discover_policy(Path.cwd()) if policy is None else load_policy(Path(policy)))
     old = None if baseline is None else _checkable(baseline)
     return check(_checkable(source), plan, baseline=old, limits=Limits.from_environment())
+
+
+def _names(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 def _checkable(source: Verifiable) -> Checkable:

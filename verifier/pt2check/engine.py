@@ -18,6 +18,7 @@ from pt2check.readers.files import Package
 from pt2check.readers.inputs import Checkable
 from pt2check.report.collector import Collector
 from pt2check.report.locations import Locator
+from pt2check.report.merging import keep_findings
 from pt2check.report.result import Report
 from pt2check.version import __version__
 from pt2check_schemas.report import Artifact, Checked, ProgramSummary
@@ -48,7 +49,10 @@ def check(
         with _without_garbage_collection(), ExitStack() as files:
             old = None if baseline is None else inputs.read_baseline(baseline, limits, files)
             log = Log()
-            report = _Phases(inputs.read(source, limits, log, files), log, plan, limits).report(name, old, progress)
+            package = inputs.read(source, limits, log, files)
+            report = _Phases(package, log.copy(), plan, limits).report(name, old, progress)
+            if plan.floor:
+                keep_findings(report, _Phases(package, log.copy(), plan.floor, limits).report(name, old, progress))
     except MemoryError:
         why = f"the check ran out of memory ({variable('memory_bytes')})"
         return unfinished(plan, name=name, size=None, code="out-of-memory", why=why)
@@ -178,6 +182,10 @@ def _checked(plan: Plan, programs: list[Program]) -> Checked:
         deep=plan.deep,
         strict=plan.strict,
         allow_global=sorted(map(clip, plan.allowed_globals)),
+        run=plan.run,
+        preset=plan.preset,
+        allow_compiled=plan.allow_compiled,
+        backends=list(plan.target_backends),
     )
 
 

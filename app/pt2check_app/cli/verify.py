@@ -1,15 +1,15 @@
 """`pt2check verify` and `pt2check inspect`."""
 
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from pt2check.policy import Policy, discover_policy, load_policy, make_plan
 from pt2check.report.render.summary import render_summary
 from pt2check_app.cli.batch import check_here, check_on_server, files_in
+from pt2check_app.cli.options import check_options
 from pt2check_app.cli.output import ReportFiles, emit, output_options, show, wants_colour
-from pt2check_schemas.options import Device, Format, Options
+from pt2check_schemas.options import Format, Options
 
 _paths = click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 
@@ -20,13 +20,7 @@ def local_policy(path: str | None) -> Policy:
 
 @click.command()
 @_paths
-@click.option("--dialect", metavar="NAME", help="Require a dialect; `pt2check dialects` lists them.")
-@click.option("--policy", metavar="FILE", help="A policy file or, with --server, the name of one of the server's.")
-@click.option("--deep", is_flag=True, help="Re-derive every shape and scan the weights. Needs torch.")
-@click.option("--strict", is_flag=True, help="Turn warnings into errors.")
-@click.option("--allow-global", multiple=True, metavar="NAME", help="Let the file import this name. Repeatable.")
-@click.option("--target-torch", metavar="X.Y", help="Require that this torch release can load the file.")
-@click.option("--target-device", type=click.Choice(get_args(Device), case_sensitive=False), help="The host's device.")
+@check_options
 @click.option(
     "--baseline",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

@@ -14,6 +14,8 @@ from tests.app.files import good
 from tests.app.support import call, finished, frozen, half_sent, problem, reasons, status_on, submit, verify
 from tests.servers import eventually, running_server
 
+pytestmark = pytest.mark.full
+
 LIMIT = 4 * MIB
 
 

@@ -2,10 +2,14 @@ import hashlib
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from pt2check_app.jobs.execution import STRIKES
 from tests.app.files import broken, good
 from tests.app.support import call, finished, frozen, job_when, problem, reasons, report_of, submit, verify
 from tests.servers import eventually, running_server, running_worker
+
+pytestmark = pytest.mark.full
 
 
 def test_a_job_ends_with_the_report_of_a_direct_check(server):

@@ -1,6 +1,10 @@
+import pytest
+
 from tests.app.files import broken, good
 from tests.app.registries.chaos import Chaos, run_chaos
 from tests.app.registries.peers import running_postgres
+
+pytestmark = pytest.mark.full
 
 
 def files():

@@ -19,6 +19,8 @@ from tests.app.stand_ins import stand_in
 from tests.app.support import call, finished, problem, reasons, report_of
 from tests.servers import free_port, running_server
 
+pytestmark = pytest.mark.full
+
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 
 

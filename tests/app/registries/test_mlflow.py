@@ -18,6 +18,8 @@ from tests.app.support import call, finished, job_when, problem
 from tests.models import saved
 from tests.servers import dead_url, eventually, run_command, running_server
 
+pytestmark = pytest.mark.full
+
 SECRET = "a secret with spaces"
 PROGRAM = "data/model.pt2"
 VERDICT = "pt2check.verdict"

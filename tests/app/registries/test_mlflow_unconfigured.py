@@ -7,6 +7,8 @@ from tests.app.registries.chaos import all_jobs
 from tests.app.registries.peers import running_mlflow
 from tests.servers import dead_url, eventually, run_command, running_server
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def mlflow(tmp_path_factory):

@@ -12,6 +12,8 @@ from tests.app.registries.peers import running_postgres
 from tests.app.support import call, finished, frozen, job_when, problem, submit, verify
 from tests.servers import eventually, running_server, running_worker
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def postgres():

@@ -8,6 +8,8 @@ from tests.editing import EditableArchive
 from tests.models import saved
 from tests.servers import running_server
 
+pytestmark = pytest.mark.full
+
 TOKEN = "a-token-for-the-page"
 # Only keeps a broken test from hanging.
 PATIENCE = 120_000

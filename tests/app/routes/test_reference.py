@@ -1,11 +1,14 @@
 import json
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from pt2check.reference import rule_infos
 from tests.app.files import broken
 from tests.app.support import call, problem, verify
 from tests.servers import eventually
+
+pytestmark = pytest.mark.full
 
 
 def test_rules_come_from_the_registry(server):

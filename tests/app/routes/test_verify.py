@@ -14,6 +14,8 @@ from tests.app.files import broken, good
 from tests.app.support import call, problem, verify
 from tests.servers import eventually
 
+pytestmark = pytest.mark.full
+
 
 def test_a_good_file_passes_with_its_digest(server):
     response = verify(server, good())

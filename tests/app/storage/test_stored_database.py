@@ -22,6 +22,8 @@ from pt2check_app.storage.tables import Base
 from tests.app.support import call, finished
 from tests.servers import running_server
 
+pytestmark = pytest.mark.full
+
 RELEASES = sorted(Path(__file__).with_name("stored").iterdir())
 
 

@@ -7,6 +7,8 @@ from tests.app.support import call, finished, problem, submit, verify
 from tests.browser import chromium, open_page
 from tests.servers import run_command, running_server
 
+pytestmark = pytest.mark.full
+
 ONE, OTHER, NAMED, ADMIN = "first-s3cret", "second-s3cret", "named-s3cret", "admin-s3cret"
 
 

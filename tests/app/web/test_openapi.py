@@ -4,11 +4,14 @@ import sys
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 from pt2check_app.web.application import create_app
 from tests.app.files import broken
 from tests.app.support import verify
 from tests.servers import dead_url, running_server
+
+pytestmark = pytest.mark.full
 
 SCHEMA = create_app().openapi()
 OPERATIONS = {(method, path): each for path, item in SCHEMA["paths"].items() for method, each in item.items()}

@@ -9,6 +9,8 @@ import pytest
 
 from tests.examples.ci.pipelines import EXAMPLES, ROOT, load
 
+pytestmark = pytest.mark.full
+
 BASH = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c")
 INSTALL, VERIFY = (step for step in load(ROOT / "action.yml")["runs"]["steps"] if "run" in step)
 (FETCH,) = (step for step in load(EXAMPLES / "github-workflow.yml")["jobs"]["verify"]["steps"] if "run" in step)

@@ -13,6 +13,8 @@ import pytest
 
 from tests.examples.ci.pipelines import EXAMPLES, ROOT, load
 
+pytestmark = pytest.mark.full
+
 CURL = ("sh", EXAMPLES / "curl.sh")
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on PATH")
 

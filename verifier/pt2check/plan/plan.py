@@ -5,6 +5,7 @@ from msgspec import Struct
 from pt2check.catalog.releases import Release, format_release
 from pt2check.plan.dialect import Dialect
 from pt2check.plan.ruleset import RuleSet
+from pt2check_schemas.options import Preset
 from pt2check_schemas.policy import PolicyDocument, Target
 
 
@@ -17,12 +18,18 @@ class Plan(Struct, frozen=True, eq=False):
     # Required beside those that the file declares.
     dialects: tuple[Dialect, ...]
     deep: bool
+    run: bool
     strict: bool
+    preset: Preset | None
+    allow_compiled: bool
     allowed_globals: frozenset[str]
     target_torch: Release | None
     target_device: str | None
+    target_backends: tuple[str, ...]
     # What the target has beyond a bare torch.
     target: Target
+    # Under a locked policy, the plan without the caller's options. What it finds is reported, whatever they are.
+    floor: "Plan | None" = None
 
     @property
     def target_name(self) -> str | None:

@@ -29,23 +29,30 @@ def make_plan(options: Options, policy: Policy) -> Plan:
     if document.locked:
         weakened = {
             "allow_global": not asked_globals <= policy_globals,
+            "allow_compiled": options.allow_compiled and not document.allow_compiled,
             "target_torch": policy_torch and asked_torch not in (None, policy_torch),
             "target_device": target.device and options.target_device not in (None, target.device),
         }
         if option := next((option for option, weakens in weakened.items() if weakens), None):
             raise UsageError(f"the policy `{policy.name}` is locked, and `{option}` would weaken it")
+    run = options.run or document.run
     return Plan(
         policy_name=policy.name,
         policy_sha256=policy.sha256,
         settings=document,
         rules=policy.rules,
         dialects=tuple(dict.fromkeys(policy.dialects.find(name) for name in dialects if name)),
-        deep=options.deep or document.deep,
+        deep=options.deep or document.deep or run,
+        run=run,
         strict=options.strict or document.strict,
+        preset=options.preset or document.preset,
+        allow_compiled=options.allow_compiled or document.allow_compiled,
         allowed_globals=asked_globals | policy_globals,
         target_torch=asked_torch or policy_torch,
         target_device=options.target_device or target.device,
+        target_backends=tuple(dict.fromkeys(name.lower() for name in (*target.backends, *options.target_backend))),
         target=target,
+        floor=make_plan(Options(), policy) if document.locked and options != Options() else None,
     )
 
 

@@ -59,6 +59,11 @@ class Log:
     def add(self, flaw: Flaw, finding: Finding) -> None:
         self.faults.append((flaw, self.program, finding))
 
+    def copy(self) -> "Log":
+        log = Log()
+        log.faults, log.gaps = self.faults.copy(), self.gaps.copy()
+        return log
+
 
 class UnreadableError(Exception):
     """A fault after which a file, or one member of it, cannot be read any further."""

@@ -59,7 +59,7 @@ def compiled_code(package: Package, context: FileContext) -> Findings:
     message = "the archive holds compiled code under `data/aotinductor/`, which torch loads beside the graph"
     help = "ship the graph alone, or set `allow_compiled = true` in your policy if you trust the compiler's host"
     for member in package.compiled:
-        if context.plan.settings.allow_compiled:
+        if context.plan.allow_compiled:
             yield Gap("compiled-code", "the compiled members", "the policy allows them")
         else:
             yield Finding(message=message, help=help, member=member)
