@@ -7,17 +7,95 @@ and only the ranges and guards that mention one of those are evaluated for it.
 import random
 from collections import ChainMap
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
-from pt2check.analysis.interface import UNENFORCED_MIN, Interface
+from msgspec import Struct
+
+from pt2check.analysis.interface import UNENFORCED_MIN, Interface, Port
+from pt2check.common.grouping import grouped
+from pt2check.program.model import Bounds
 from pt2check.program.symbolic import Number, Point
+from pt2check.program.values import Symbolic, Tensor, value_at
 
 _SMALL = 40
 _RANDOM_TRIES = 200
 # Beyond any real size, and small enough that a product of a few stays within 64 bits.
 _LARGE = 1 << 14
+# Where a range has no upper end, this many times the sample's size stands in for it.
+_OPEN_END_FACTOR = 4
+# How far from an end we look for a size that the guards admit, such as a multiple of 64.
+_NEAR_AN_END = 65
 
 # The symbols that differ from their hints, with their values.
 NewSizes = dict[str, Number]
+
+
+class End(Struct, frozen=True):
+    """One end of the range of one symbol: a size that people would really send. Guards may still refuse it."""
+
+    symbol: str
+    side: Literal["low", "high"]
+    value: int
+    # False for the stand-in for an upper end that the range does not have.
+    promised: bool = True
+
+
+class Ends:
+    """The ends of the ranges of the inputs' sizes, and the admitted sizes between those and the sample's."""
+
+    def __init__(self, interface: Interface) -> None:
+        self._interface = interface
+        self._hints = _integer_hints(interface)
+        self._uses = grouped(
+            (symbol, (port, dimension, size))
+            for port, dimension, size in interface.dynamic_sizes()
+            for symbol in sorted(size.formula.symbols & self._hints.keys())
+        )
+        self._by_hint = grouped((self._hints[symbol], symbol) for symbol in self._uses)
+
+    def __iter__(self) -> Iterator[End]:
+        """Each low end, then each high end, in the order of the inputs. An end can be the sample's own size."""
+        ranges = {symbol: self._interface.program.ranges.get(symbol, Bounds(None, None)) for symbol in self._uses}
+        for symbol, bounds in ranges.items():
+            if (bounds.min or 0) <= UNENFORCED_MIN and self.at(symbol, 1) is not None:
+                yield End(symbol, "low", 1)
+            else:
+                yield End(symbol, "low", max(bounds.min or 0, UNENFORCED_MIN))
+        for symbol, bounds in ranges.items():
+            if bounds.max is None:
+                yield End(symbol, "high", _OPEN_END_FACTOR * max(self._hints[symbol], 1), promised=False)
+            else:
+                yield End(symbol, "high", bounds.max)
+
+    def at(self, symbol: str, value: int) -> NewSizes | None:
+        """An admitted call with this value, or None. Other symbols move with it only if a guard ties them to it."""
+        if value == self._hints[symbol]:
+            return {}
+        alone: NewSizes = {symbol: value}
+        if self._admits(alone):
+            return alone
+        together: NewSizes = dict.fromkeys(self._by_hint[self._hints[symbol]][:_SMALL], value) | alone
+        return together if len(together) > 1 and self._admits(together) else None
+
+    def nearest(self, symbol: str, value: int) -> NewSizes | None:
+        """The admitted call nearest to this value, on the way to the sample's. It is empty for the sample's own."""
+        hint = self._hints[symbol]
+        step = 1 if value < hint else -1
+        calls = (self.at(symbol, nearer) for nearer in range(value, hint + step, step)[:_NEAR_AN_END])
+        return next((call for call in calls if call is not None), None)
+
+    def first_use(self, symbol: str) -> tuple[Port, int, Symbolic]:
+        """The input, the dimension and the size by which the caller knows a symbol."""
+        uses = self._uses[symbol]
+        return next((use for use in uses if use[2].formula.expr == symbol), uses[0])
+
+    def _admits(self, new_sizes: NewSizes) -> bool:
+        point = ChainMap(new_sizes, self._interface.hints)
+        for symbol in new_sizes:
+            for port, _, size in self._uses[symbol]:
+                if isinstance(port.value, Tensor) and (value_at(size, point) or 0) < 1:
+                    return False
+        return not _is_refused(self._interface, new_sizes, point)
 
 
 def nearby_points(interface: Interface) -> Iterator[Point]:
@@ -80,10 +158,12 @@ def _admitted(interface: Interface, candidates: Iterable[Point]) -> Iterator[New
 
 def _is_admitted(interface: Interface, new_sizes: NewSizes, start: dict[str, Number]) -> bool:
     """`start` is the hints, which a faulty program may refuse, or an admitted point."""
-    point = ChainMap(new_sizes, start)
-    return (
-        # Tracing assumes that a size is at least 2, so the infos say nothing about a smaller one.
-        min(new_sizes.values()) >= UNENFORCED_MIN
-        and not any(demand.is_broken_at(point) for demand in interface.broken_by_hints)
-        and not interface.refusal(point, new_sizes)
-    )
+    # Tracing assumes that a size is at least 2, so the infos say nothing about a smaller one.
+    if min(new_sizes.values()) < UNENFORCED_MIN:
+        return False
+    return not _is_refused(interface, new_sizes, ChainMap(new_sizes, start))
+
+
+def _is_refused(interface: Interface, new_sizes: NewSizes, point: Point) -> bool:
+    still_broken = any(demand.is_broken_at(point) for demand in interface.broken_by_hints)
+    return still_broken or interface.refusal(point, new_sizes) is not None
