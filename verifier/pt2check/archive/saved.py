@@ -16,6 +16,7 @@ from pt2check.program.values import Tensor
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 _MAPPINGS = (DICT, Global("collections.OrderedDict"))
+_TENSOR_MAKERS = ("torch._utils._rebuild_", "torch._tensor._rebuild_", "torch._export.serde.serialize._reconstruct_")
 _STORAGE_DTYPES = {
     f"torch.{storage}Storage": dtype
     for storage, dtype in {
@@ -87,16 +88,11 @@ def entries(value: Any) -> Iterator[tuple[Any, Any]] | None:
     return None
 
 
-def everything_in(value: Any) -> Iterator[Call]:
-    """Each object that a value holds, once. A pickle can share an object, or hold itself."""
-    pending, seen = [value], set()
-    while pending:
-        item = pending.pop()
-        if isinstance(item, tuple | Call) and id(item) not in seen:
-            seen.add(id(item))
-            if isinstance(item, Call):
-                yield item
-            pending += item if isinstance(item, tuple) else [item.arguments, item.state, *item.items]
+def is_tensor(value: Any) -> bool:
+    match value:
+        case Call(Global(name)):
+            return name.startswith(_TENSOR_MAKERS)
+    return False
 
 
 def describe(fqn: str, value: Any, saved: Saved, blob: Blob) -> Stored:

@@ -132,13 +132,32 @@ class Import(Struct, frozen=True):
     node: Node | None = None
 
 
+class Container(Struct, eq=False):
+    """A tuple, list or dict among the sample inputs, or an instance of a class with its attributes as keys."""
+
+    # As the pickle names it, such as `builtins.tuple` or `acme.Batch`.
+    type: str
+    children: list["Sample"]
+    keys: list["Sample"] | None = None
+
+
+class Unseen(Struct, frozen=True):
+    """A value among the sample inputs that only unpickling would show."""
+
+    type: str
+
+
+Sample = Container | Stored | Unseen | str | int | float | None
+
+
 class Samples(Struct):
     """The sample inputs."""
 
     member: str | None
+    # Each tensor once.
     tensors: list[Stored] = []
-    # Text keys of their dicts, which torch pastes into the guards.
-    keys: list[str] = []
+    # In a sound file, the tuple `(args, kwargs)`. A tensor that was given twice is the same `Stored` twice.
+    value: Sample = Unseen("object")
 
 
 class Program(Struct, eq=False, dict=True):

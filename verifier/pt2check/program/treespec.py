@@ -7,12 +7,13 @@ from typing import Any
 from msgspec import Struct
 
 TUPLE = "builtins.tuple"
+LIST = "builtins.list"
 DICT = "builtins.dict"
 NAMEDTUPLE = "collections.namedtuple"
 DEFAULTDICT = "collections.defaultdict"
 MAPPINGS = frozenset({DICT, "collections.OrderedDict", DEFAULTDICT, "torch.fx.immutable_collections.immutable_dict"})
 # torch reads the context of these types as JSON. A registered class can bring a reader of its own.
-_JSON_CONTEXTS = (MAPPINGS - {DEFAULTDICT}) | {TUPLE, "builtins.list", "collections.deque"}
+_JSON_CONTEXTS = (MAPPINGS - {DEFAULTDICT}) | {TUPLE, LIST, "collections.deque"}
 
 
 class TreeError(ValueError):

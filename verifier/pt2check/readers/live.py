@@ -10,15 +10,26 @@ from torch._export.serde.schema import SCHEMA_VERSION
 from torch.export import ExportedProgram, graph_signature
 from torch.utils import _pytree as pytree
 
-from pt2check.archive.pickles import Machine
-from pt2check.archive.saved import entries, everything_in
+from pt2check.archive.pickles import Machine, Persistent
 from pt2check.limits import Limits
 from pt2check.program.findings import Finding, Flaw, Gap, Log, listing, quote
 from pt2check.program.graph import UNREADABLE, Argument, Kind, reference
-from pt2check.program.model import Bounds, CallSignature, Fact, Import, InputKind, ModuleCall, Program, Samples, Spec
+from pt2check.program.model import (
+    Bounds,
+    CallSignature,
+    Fact,
+    Import,
+    InputKind,
+    ModuleCall,
+    Program,
+    Samples,
+    Spec,
+    Stored,
+)
 from pt2check.program.treespec import Tree
 from pt2check.readers.live_graphs import LiveGraphs
 from pt2check.readers.live_values import LiveInfos
+from pt2check.readers.samples import SampleReader
 from pt2check.readers.signatures import INPUT_SPECS, OUTPUT_SPECS, read_tree
 
 _ARGUMENT_KINDS: dict[str, Kind] = {
@@ -68,7 +79,7 @@ def read_live(exported: ExportedProgram, limits: Limits, log: Log) -> Program:
         for fqn in (fqn for fqn, stored in table.items() if stored.pickled and fqn in values):
             _would_pickle(values[fqn], fqn, program, log)
     if exported.example_inputs is not None:
-        program.samples = _samples(exported.example_inputs, program, infos, log)
+        program.samples = _samples(exported.example_inputs, program, infos, limits, log)
     return program
 
 
@@ -116,12 +127,20 @@ def _bound(value: Any) -> int | None:
     return int(value) if getattr(value, "is_Integer", False) or type(value) is int else None
 
 
-def _samples(inputs: object, program: Program, infos: LiveInfos, log: Log) -> Samples:
-    samples = Samples(None)
-    for call in everything_in(_would_pickle(inputs, None, program, log)):
-        samples.keys += [key for key, _ in entries(call) or () if isinstance(key, str)]
-    tensors = {id(leaf): leaf for leaf in pytree.tree_leaves(inputs) if isinstance(leaf, torch.Tensor)}
-    samples.tensors = [infos.stored("", tensor) for tensor in tensors.values()]
+def _samples(inputs: object, program: Program, infos: LiveInfos, limits: Limits, log: Log) -> Samples:
+    if not _would_pickle(inputs, None, program, log):
+        tensors = {id(leaf): leaf for leaf in pytree.tree_leaves(inputs) if isinstance(leaf, torch.Tensor)}
+        return Samples(None, [infos.stored("", tensor) for tensor in tensors.values()])
+    buffer = io.BytesIO()
+    pickler = _TensorlessPickler(buffer, protocol=2)
+    pickler.dump(inputs)
+    stored = {key: infos.stored("", tensor) for key, tensor in pickler.tensors.items()}
+
+    def as_tensor(value: Any) -> Stored | None:
+        return stored.get(value.key) if isinstance(value, Persistent) else None
+
+    samples = SampleReader(as_tensor, limits).read(Machine().run(io.BytesIO(buffer.getvalue())), None)
+    samples.tensors = list(stored.values())
     return samples
 
 
@@ -130,8 +149,22 @@ class _DatalessPickler(pickle.Pickler):
         return "storage" if isinstance(value, torch.TypedStorage | torch.UntypedStorage | torch.ScriptObject) else None
 
 
-def _would_pickle(value: object, fqn: str | None, program: Program, log: Log) -> Any:
-    """Note the imports of the pickle that a save would write, and return that pickle's description."""
+class _TensorlessPickler(_DatalessPickler):
+    """Writes a key in place of each tensor."""
+
+    def __init__(self, file: io.BytesIO, protocol: int) -> None:
+        super().__init__(file, protocol)
+        self.tensors: dict[str, torch.Tensor] = {}
+
+    def persistent_id(self, value: object) -> str | None:
+        if not isinstance(value, torch.Tensor):
+            return super().persistent_id(value)
+        self.tensors[str(id(value))] = value
+        return str(id(value))
+
+
+def _would_pickle(value: object, fqn: str | None, program: Program, log: Log) -> bool:
+    """Whether a save could pickle the value. Notes the imports of that pickle."""
     buffer, machine = io.BytesIO(), Machine()
     try:
         _DatalessPickler(buffer, protocol=2).dump(value)
@@ -140,7 +173,7 @@ def _would_pickle(value: object, fqn: str | None, program: Program, log: Log) ->
         log.gaps.append(
             Gap("not-picklable", f"the imports of {quote(fqn) if fqn else 'the sample inputs'}", repr(error))
         )
-        return None
-    described = machine.run(io.BytesIO(buffer.getvalue()))
+        return False
+    machine.run(io.BytesIO(buffer.getvalue()))
     program.imports += [Import(name, "a pickle", value=fqn) for name in machine.globals]
-    return described
+    return True

@@ -1,9 +1,11 @@
 """A program's weights, constants and sample inputs. Their descriptions are read, and their data is not."""
 
+from typing import Any
+
 from msgspec import Raw
 
 from pt2check.archive.layouts import ProgramMembers
-from pt2check.archive.saved import Saved, describe, entries, everything_in, read_saved
+from pt2check.archive.saved import Saved, describe, entries, is_tensor, read_saved
 from pt2check.archive.sources import ByteSource
 from pt2check.archive.zips import SAVE_AGAIN, Member
 from pt2check.limits import Limits
@@ -14,6 +16,7 @@ from pt2check.readers import wire
 from pt2check.readers.decoding import Decoder, NotJsonError
 from pt2check.readers.infos import InfoReader
 from pt2check.readers.programs import report_problems
+from pt2check.readers.samples import SampleReader
 
 _NULL = Raw(b"null")
 
@@ -123,12 +126,11 @@ class StoredReader:
         saved = self.scan(member)
         if not isinstance(saved.value, tuple):
             self._wrong_value(saved, member, "the sample inputs, as `(args, kwargs)`")
-        samples = Samples(member.name)
-        for call in everything_in(saved.value):
-            samples.keys += [key for key, _ in entries(call) or () if isinstance(key, str)]
-            if (stored := describe("", call, saved, member)).payload:
-                samples.tensors.append(stored)
-        return samples
+
+        def as_tensor(value: Any) -> Stored | None:
+            return describe("", value, saved, member) if is_tensor(value) else None
+
+        return SampleReader(as_tensor, self._limits).read(saved.value, member.name)
 
     def _wrong_value(self, saved: Saved, member: Member, expected: str) -> None:
         if not saved.problem:

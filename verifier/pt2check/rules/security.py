@@ -17,6 +17,7 @@ from pt2check.program.findings import Finding, Flaw, Gap, listing, quote
 from pt2check.program.grammar import UnsafeError
 from pt2check.program.guards import breaks_out_of_string
 from pt2check.program.model import Fact, Import, Program
+from pt2check.program.samples import containers
 from pt2check.program.symbolic import ARITHMETIC
 from pt2check.program.treespec import MAPPINGS, Tree
 from pt2check.readers.files import Package
@@ -226,10 +227,12 @@ def code_in_string(program: Program, context: Context) -> Findings:
     root = program.root
     trees = [tree for _, tree in root.in_spec.walk()] if root and isinstance(root.in_spec, Tree) else []
     keys = [key for tree in trees if tree.type in MAPPINGS for key in tree.keys or () if isinstance(key, str)]
+    for container in containers(program.samples.value) if program.samples else ():
+        keys += [key for key in container.keys or () if isinstance(key, str)]
     arguments = [*program.graph.inputs, *(spec.argument for spec in program.user_inputs)]
     pasted = {
         "the constant input": [argument.value for argument in arguments if argument.kind == "str"],
-        "the input key": keys + (program.samples.keys if program.samples else []),
+        "the input key": keys,
     }
     for what, texts in pasted.items():
         for text in filter(breaks_out_of_string, dict.fromkeys(texts)):

@@ -1,0 +1,58 @@
+"""The structure of the sample inputs, from the description of their pickle."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pt2check.archive.pickles import Call, Global, Persistent
+from pt2check.limits import LimitError, Limits
+from pt2check.program.model import Container, Sample, Samples, Stored, Unseen
+from pt2check.program.treespec import LIST, MAPPINGS, TUPLE
+
+
+class SampleReader:
+    def __init__(self, as_tensor: Callable[[Any], Stored | None], limits: Limits) -> None:
+        self._as_tensor = as_tensor
+        self._limits = limits
+        # By identity, so that what the pickle shares is shared here too.
+        self._converted: dict[int, Sample] = {}
+        self._tensors: list[Stored] = []
+
+    def read(self, value: Any, member: str | None) -> Samples:
+        return Samples(member, self._tensors, self._convert(value, 0))
+
+    def _convert(self, value: Any, depth: int) -> Sample:
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if depth > self._limits.json_depth:
+            raise LimitError(self._limits, "json_depth", "the nesting of the sample inputs")
+        if id(value) not in self._converted:
+            # This stands in where the value holds itself.
+            self._converted[id(value)] = Unseen("value that holds itself")
+            self._converted[id(value)] = self._convert_object(value, depth + 1)
+        return self._converted[id(value)]
+
+    def _convert_object(self, value: Any, depth: int) -> Sample:
+        if isinstance(value, Call | Persistent) and (tensor := self._as_tensor(value)):
+            self._tensors.append(tensor)
+            return tensor
+        match value:
+            case tuple():
+                return self._sequence(TUPLE, list(value), depth)
+            case Call(Global(name), items=items) if name in (LIST, "collections.deque"):
+                return self._sequence(name, items, depth)
+            case Call(Global(name), items=items) if name in MAPPINGS or items:
+                return self._mapping(name, items, depth)
+            case Call(Global(name), state=Call(Global("builtins.dict"), items=attributes)):
+                return self._mapping(name, attributes, depth)
+            case Call(Global(name), tuple(arguments)):
+                return self._sequence(name, list(arguments), depth)
+            case Global(name):
+                return Unseen(name)
+        return Unseen("bytes" if isinstance(value, bytes | bytearray) else "object")
+
+    def _sequence(self, type_name: str, items: list[Any], depth: int) -> Container:
+        return Container(type_name, [self._convert(item, depth) for item in items])
+
+    def _mapping(self, type_name: str, items: list[Any], depth: int) -> Container:
+        converted = [self._convert(item, depth) for item in items[: len(items) // 2 * 2]]
+        return Container(type_name, converted[1::2], converted[::2])
