@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +30,11 @@ class Tokens:
     @property
     def required(self) -> bool:
         return bool(self._callers)
+
+    @property
+    def callers(self) -> Mapping[bytes, Caller]:
+        """By the SHA-256 of their tokens."""
+        return self._callers
 
     def identify(self, token: str | None) -> Caller | None:
         if not self.required:
