@@ -16,12 +16,17 @@ def other_release(name: str) -> bytes:
     return (DATA / f"{name}.pt2").read_bytes()
 
 
+def faults(report) -> list:
+    """The violations, without the advice on serving that any small model gets, or any test run in a home folder."""
+    return [found for found in report.violations if found.severity != "note" or not found.rule.startswith("serving/")]
+
+
 def found(report) -> list[str]:
-    return [violation.rule for violation in report.violations]
+    return [violation.rule for violation in faults(report)]
 
 
 def found_at(report) -> list[tuple[str, str | None]]:
-    return [(violation.rule, violation.locations[0].node) for violation in report.violations]
+    return [(violation.rule, violation.locations[0].node) for violation in faults(report)]
 
 
 def skipped(report) -> list[str]:
@@ -34,6 +39,7 @@ def diagnostics(report) -> str:
     Source lines are numbered in their order, so that editing a test file changes no snapshot.
     """
     report, numbers = report.model_copy(deep=True), {}
+    report.violations = faults(report)
     for source in (at.source for violation in report.violations for at in violation.locations if at.source):
         source.line = numbers.setdefault(source.line, len(numbers) + 1)
     return render([report], "text", root=TOP).rpartition("\n\n")[0]

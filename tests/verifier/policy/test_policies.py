@@ -116,6 +116,21 @@ def test_discovery_stops_at_the_top_of_the_repository(tmp_path):
     assert discover_policy(inner).name == "own"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[tool."pt2check"]\nversion = 1\nname = "ours"',
+        "[ tool . 'pt2check' ]\nversion = 1\nname = 'ours'",
+        '[tool]\npt2check = { version = 1, name = "ours" }',
+        '[tool]\npt2check.version = 1\npt2check.name = "ours"',
+        'tool = { pt2check = { version = 1, name = "ours" } }',
+    ],
+)
+def test_each_spelling_of_the_table_is_found(text, tmp_path):
+    (tmp_path / "pyproject.toml").write_text(text)
+    assert discover_policy(tmp_path).name == "ours"
+
+
 LOCKED = 'locked = true\ndialect = "CORE_ATEN"\nstrict = true\n[target]\ntorch = "2.13"\ndevice = "cpu"'
 
 

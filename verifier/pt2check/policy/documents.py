@@ -1,5 +1,7 @@
 """TOML that a person wrote, with each mistake named by its file, its key and the nearest valid spelling."""
 
+import hashlib
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +28,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: TOML must be UTF-8, and this is not: save it again as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: not valid TOML: {error}") from None
+
+
+def digest(content: object) -> str:
+    # TOML has dates, which JSON lacks.
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def validate(model: type[Model], data: object, origin: object) -> Model:

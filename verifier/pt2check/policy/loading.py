@@ -1,7 +1,5 @@
 """Finding, reading and checking policy files."""
 
-import hashlib
-import json
 from collections.abc import Iterable
 from functools import cache
 from itertools import chain
@@ -13,7 +11,7 @@ from pt2check.errors import UsageError
 from pt2check.plan.patterns import misspelling
 from pt2check.plan.ruleset import RuleSet, rule_set
 from pt2check.policy.dialects import DialectRegistry, Written, read_dialect_file
-from pt2check.policy.documents import mistake, read_toml, validate
+from pt2check.policy.documents import digest, mistake, read_toml, validate
 from pt2check.policy.planning import Policy, target_release
 from pt2check.rules import built_in_rules
 from pt2check_schemas.policy import PolicyDocument
@@ -22,7 +20,7 @@ from pt2check_schemas.policy import PolicyDocument
 @cache
 def default_policy() -> Policy:
     document = PolicyDocument.model_construct(version=1)
-    return Policy("default", _digest({"version": 1}), document, DialectRegistry({}), rule_set(built_in_rules))
+    return Policy("default", digest({"version": 1}), document, DialectRegistry({}), rule_set(built_in_rules))
 
 
 def discover_policy(folder: Path) -> Policy:
@@ -32,7 +30,7 @@ def discover_policy(folder: Path) -> Policy:
         if (own := place / "pt2check.toml").is_file():
             return load_policy(own)
         project = place / "pyproject.toml"
-        if project.is_file() and b"tool.pt2check" in project.read_bytes() and _table(read_toml(project)) is not None:
+        if project.is_file() and _holds_policy(project):
             return load_policy(project)
         if (place / ".git").exists():
             break
@@ -55,16 +53,17 @@ def load_policy(path: Path) -> Policy:
     _check_names(document, registry, rules, path)
     used = [registry.find(name) for name in (*written, document.dialect) if name]
     definitions = [definition.model_dump(exclude_defaults=True) for d in used for definition in d.definitions()]
-    return Policy(document.name or path.stem, _digest([content, definitions]), document, registry, rules)
+    return Policy(document.name or path.stem, digest([content, definitions]), document, registry, rules)
+
+
+def _holds_policy(project: Path) -> bool:
+    # TOML has many spellings of one table, so only its name can be searched for. That spares most runs the parser.
+    return b"pt2check" in project.read_bytes() and _table(read_toml(project)) is not None
 
 
 def _table(data: dict[str, Any]) -> object:
     tool = data.get("tool")
     return tool.get("pt2check") if isinstance(tool, dict) else None
-
-
-def _digest(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def _check_names(document: PolicyDocument, registry: DialectRegistry, rules: RuleSet, path: Path) -> None:
