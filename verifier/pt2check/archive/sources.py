@@ -22,6 +22,12 @@ class FileSource:
         self._file.seek(start)
         return self._file.read(min(length, self.size - start))
 
+    @property
+    def descriptor(self) -> int | None:
+        """Of a plain file. A wrapper, such as gzip's, has a descriptor too, but other bytes than are behind it."""
+        raw = self._file.raw if isinstance(self._file, io.BufferedReader | io.BufferedRandom) else self._file
+        return raw.fileno() if isinstance(raw, io.FileIO) else None
+
 
 def in_memory(data: bytes) -> ByteSource:
     return FileSource(io.BytesIO(data))

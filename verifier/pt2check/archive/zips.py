@@ -53,6 +53,12 @@ class Member(Struct, eq=False, gc=False):
     def stored(self) -> bool:
         return self._info.compress_type == zipfile.ZIP_STORED
 
+    @property
+    def descriptor(self) -> int | None:
+        """The open file in which its bytes lie as they are, from `start`, so that they can be mapped."""
+        source = self._archive.source
+        return source.descriptor if self.stored and isinstance(source, FileSource) else None
+
     def read(self, *, checksum: bool = True) -> bytes:
         """All of its bytes. `torch.save` can be told to write no checksums, so those of its zips mean nothing."""
         limits = self._archive.limits
