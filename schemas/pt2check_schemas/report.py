@@ -20,6 +20,27 @@ class Source(Output):
     function: str | None = None
 
 
+class Edge(Output):
+    """A value that flows between a faulty node and one of its neighbours."""
+
+    value: str
+    type: str | None = Field(None, description="Such as `f32[s0, 64]`; unset where the file records none.")
+    node: str | None = Field(None, description="The neighbour; unset at the edge of the graph.")
+    op: str = Field(description="The neighbour's operator, or a word such as `input`, `parameter` or `output`.")
+
+
+class Neighbourhood(Output):
+    """A faulty node, among the nodes that feed it and that read it."""
+
+    node: str
+    op: str
+    call: str = Field(description="The call as one line, such as `relu = aten.relu.default(x) -> f32[2, 4]`.")
+    inputs: list[Edge] = []
+    outputs: list[Edge] = []
+    more_inputs: int | None = Field(None, description="How many `inputs` leaves out. Unset in reports of 0.1.0.")
+    more_outputs: int | None = None
+
+
 class Location(Output):
     """A place in the file. Only the fields that apply are set."""
 
@@ -33,25 +54,18 @@ class Location(Output):
     value: str | None = None
     member: str | None = Field(None, description="Member of the zip.")
     field: str | None = Field(None, description="Field of the program's JSON.")
+    neighbourhood: Neighbourhood | None = Field(
+        None, description="Set where a module or a source line first shows, but for the violation's first location."
+    )
 
 
-class Edge(Output):
-    """A value that flows between a faulty node and one of its neighbours."""
+class Unlisted(Output):
+    """The places of a violation in one module that `locations` has no room for."""
 
-    value: str
-    type: str | None = Field(None, description="Such as `f32[s0, 64]`; unset where the file records none.")
-    node: str | None = Field(None, description="The neighbour; unset at the edge of the graph.")
-    op: str = Field(description="The neighbour's operator, or a word such as `input`, `parameter` or `output`.")
-
-
-class Neighbourhood(Output):
-    """The node of a violation's first location, among the nodes that feed it and that read it."""
-
-    node: str
-    op: str
-    call: str = Field(description="The call as one line, such as `relu = aten.relu.default(x) -> f32[2, 4]`.")
-    inputs: list[Edge] = []
-    outputs: list[Edge] = []
+    program: str | None = None
+    module: str | None = None
+    count: int
+    nodes: list[str] = []
 
 
 class Violation(Output):
@@ -64,7 +78,8 @@ class Violation(Output):
     help: str
     count: int = Field(1, description="How many places have the fault. Past a limit, `locations` lists fewer.")
     locations: list[Location] = []
-    neighbourhood: Neighbourhood | None = None
+    neighbourhood: Neighbourhood | None = Field(None, description="That of the first location.")
+    unlisted: list[Unlisted] = []
 
 
 class Suppressed(Violation):
