@@ -33,8 +33,10 @@ class Package(Struct):
 def read_file(source: ByteSource, limits: Limits, log: Log) -> Package:
     package = Package(size=source.size)
     with contained(log):
-        head = source.read(0, impostors.HEAD_BYTES)
-        if head.startswith((MAGIC, _EMPTY_ZIP)):
+        # A zip's first member may be a weight, which a stored bundle must be able to leave out.
+        is_zip = source.read(0, len(MAGIC)) in (MAGIC, _EMPTY_ZIP)
+        head = b"" if is_zip else source.read(0, impostors.HEAD_BYTES)
+        if is_zip:
             _read_archive(package, source, limits, log)
         elif impostor := impostors.by_head(head):
             raise impostor
