@@ -1,64 +1,79 @@
 """Checking the files of one command, here or on a server."""
 
-import os
+import sys
+import threading
 from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
+from pt2check.analysis.context import Progress
 from pt2check.common.text import clip
 from pt2check.engine import check, unfinished
 from pt2check.errors import UsageError
-from pt2check.limits import LimitError, Limits
+from pt2check.limits import Limits
 from pt2check.plan.plan import Plan
 from pt2check.policy import default_policy, make_plan
+from pt2check_app.checking.tasks import without_garbage_collection
 from pt2check_app.cli.progress import progress_bar
+from pt2check_app.cores import usable_cores
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report
 
 _MOST_REQUESTS = 4
 
 
-def files_in(paths: Sequence[Path]) -> list[Path]:
-    """Each file, and the `.pt2` files under each folder, leaving out hidden folders such as `.venv`."""
-    files = []
-    for path in paths:
-        found = [path]
-        if path.is_dir():
-            inside = (file for file in path.rglob("*") if file.suffix.lower() == ".pt2" and file.is_file())
-            found = sorted(f for f in inside if not any(part.startswith(".") for part in f.relative_to(path).parts))
-        if not found:
-            raise UsageError(f"{path}: the folder holds no .pt2 file")
-        files += found
-    return files
+@dataclass(frozen=True)
+class LocalCheck:
+    file: Path
+    plan: Plan
+    baseline: Path | None = None
 
+    @property
+    def name(self) -> str:
+        return str(self.file)
 
-def check_here(files: Sequence[Path], plan: Plan, baseline: Path | None) -> list[Report]:
-    limits = Limits.from_environment()
-    workers = min(len(files), os.cpu_count() or 1)
-    if len(files) == 1:
-        return [_check_one(files[0], plan, baseline, limits, alone=True)]
-    from pebble import ProcessExpired, ProcessPool
-
-    reports = []
-    with ProcessPool(max_workers=workers) as pool:
-        futures = [pool.schedule(_check_one, [file, plan, baseline, limits], timeout=limits.seconds) for file in files]
-        for file, future in zip(files, futures, strict=True):
-            try:
-                reports.append(future.result())
-            except TimeoutError:
-                why = str(LimitError(limits, "seconds", "the check's time"))
-                reports.append(unfinished(plan, name=str(file), size=None, code="time-limit", why=why))
-            except ProcessExpired as error:
-                why = f"the process that checked it died, with the status {error.exitcode}"
-                reports.append(unfinished(plan, name=str(file), size=None, code="worker-died", why=why))
-    return reports
-
-
-def _check_one(file: Path, plan: Plan, baseline: Path | None, limits: Limits, *, alone: bool = False) -> Report:
-    with progress_bar(file.name, wanted=alone and plan.deep) as progress:
+    def run(self, limits: Limits, progress: Progress | None = None) -> Report:
         try:
-            return check(file, plan, name=str(file), baseline=baseline, limits=limits, progress=progress)
+            return check(self.file, self.plan, name=self.name, baseline=self.baseline, limits=limits, progress=progress)
         except OSError as error:
-            raise UsageError(f"{error.filename or file}: cannot be read: {error.strerror}") from None
+            raise UsageError(f"{error.filename or self.file}: cannot be read: {error.strerror}") from None
+
+    def unfinished(self, code: str, why: str) -> Report:
+        return unfinished(self.plan, name=self.name, size=None, code=code, why=why)
+
+
+def check_here(checks: Sequence[LocalCheck]) -> list[Report]:
+    """A single check runs in this process, which is quickest, unless it calls kernels: those can crash or hang."""
+    limits = Limits.from_environment()
+    if len(checks) != 1 or checks[0].plan.run:
+        return _check_in_workers(checks, limits)
+    (only,) = checks
+    with progress_bar(only.file.name, wanted=only.plan.deep) as progress, without_garbage_collection():
+        return [only.run(limits, progress)]
+
+
+def _check_in_workers(checks: Sequence[LocalCheck], limits: Limits) -> list[Report]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from pt2check_app.checking.pool import Pool, WorkerDiedError, WorkerSetup
+
+    def run(one: LocalCheck) -> Report:
+        with progress_bar(one.file.name, wanted=len(checks) == 1) as progress:
+            try:
+                return pool.run(one, progress=progress)
+            except WorkerDiedError as error:
+                return error.report
+
+    if not checks:
+        return []
+    size = min(len(checks), usable_cores())
+    setup = WorkerSetup(limits, warm=all(one.plan.deep for one in checks))
+    # torch has threads that Python does not count.
+    fork = sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules
+    # The pool closes first, so that after an interrupt or an error the threads have nothing left to wait for.
+    with ThreadPoolExecutor(size) as threads, closing(Pool(size, setup, fork=fork)) as pool:
+        return list(threads.map(run, checks))
 
 
 def check_on_server(
