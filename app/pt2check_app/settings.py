@@ -1,7 +1,6 @@
 """The service's settings, each from the variable `PT2CHECK_<NAME>`. Limits on a file are in `pt2check.limits`."""
 
 import base64
-import os
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -9,6 +8,7 @@ from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from pt2check.errors import UsageError
+from pt2check_app.cores import usable_cores
 
 PREFIX = "PT2CHECK_"
 
@@ -35,10 +35,11 @@ class Settings(BaseSettings):
     tokens_file: Path | None = None
     allow_open: bool = False
 
+    allow_run: bool = False
     policy_dir: Path | None = None
     model_policies: Annotated[list[Annotated[str, Field(pattern=r"^.+=.+$")]], NoDecode, CommaSeparated] = []
 
-    workers: int = Field(min(os.cpu_count() or 1, 4), ge=1)
+    workers: int = Field(min(usable_cores(), 4), ge=1)
     deep_workers: int = Field(1, ge=0)
     concurrent_uploads: int = Field(64, ge=1)
     queued_jobs: int = Field(1000, ge=1)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from pt2check.analysis.context import Progress
 from pt2check.archive.thin import ThinUpload
 from pt2check.engine import check, unfinished
 from pt2check.limits import Limits
@@ -53,7 +54,15 @@ class Check:
     def record_key(self) -> str:
         return self.terms.record_key(self.file.sha256, self.baseline.sha256 if self.baseline else None)
 
-    def run(self, limits: Limits) -> Report:
+    @property
+    def plan(self) -> Plan:
+        return self.terms.plan
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def run(self, limits: Limits, progress: Progress | None = None) -> Report:
         file, baseline = self.file, self.baseline
         report = check(
             self._source(file),
@@ -62,6 +71,7 @@ class Check:
             baseline=self._source(baseline) if baseline else None,
             baseline_name=baseline.name if baseline else None,
             limits=limits,
+            progress=progress,
         )
         return self._with_digest(report)
 

@@ -6,7 +6,8 @@ import click
 
 from pt2check.policy import Policy, discover_policy, load_policy, make_plan
 from pt2check.report.render.summary import render_summary
-from pt2check_app.cli.batch import check_here, check_on_server, files_in
+from pt2check_app.cli.batch import LocalCheck, check_here, check_on_server
+from pt2check_app.cli.folders import files_in
 from pt2check_app.cli.options import check_options
 from pt2check_app.cli.output import ReportFiles, emit, output_options, show, wants_colour
 from pt2check_schemas.options import Format, Options
@@ -46,7 +47,8 @@ def verify(
     if server:
         reports = check_on_server(server, files, options, policy, baseline)
     else:
-        reports = check_here(files, make_plan(options, local_policy(policy)), baseline)
+        plan = make_plan(options, local_policy(policy))
+        reports = check_here([LocalCheck(file, plan, baseline) for file in files])
     emit(reports, output_format, report_files)
 
 
@@ -54,7 +56,8 @@ def verify(
 @_paths
 def inspect(paths: tuple[Path, ...]) -> None:
     """Show what each program takes, returns and needs. Exits with 1 if a file holds no program."""
-    reports = check_here(files_in(paths), make_plan(Options(), local_policy(None)), None)
+    plan = make_plan(Options(), local_policy(None))
+    reports = check_here([LocalCheck(file, plan) for file in files_in(paths)])
     show("\n".join(render_summary(report, colour=wants_colour()) for report in reports))
     if not all(report.programs for report in reports):
         raise SystemExit(1)
