@@ -137,6 +137,9 @@ class ProgramSummary(Output):
     parameters: int = Field(0, description="Elements of all parameters.")
     modules: list[str] = Field([], description="The path of each submodule.")
     derived_nodes: int | None = Field(None, description="How many nodes a deep check re-derived.")
+    ran_nodes: int | None = Field(None, description="How many nodes a trial run executed on real numbers.")
+    ran_calls: int | None = Field(None, description="How many calls of the program a trial run made.")
+    compared_calls: int | None = Field(None, description="How many of those it held to a reference or a baseline.")
 
 
 class Artifact(Output):

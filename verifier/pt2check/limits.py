@@ -29,6 +29,9 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     locations: Cap = 500
     seconds: Cap = 1_800
     memory_bytes: Cap = 16 * GIB
+    loop_steps: Cap = 100_000
+    trial_operations: Cap = 200_000_000_000
+    trial_bytes: Cap = GIB
 
     @classmethod
     def from_environment(cls) -> Self:

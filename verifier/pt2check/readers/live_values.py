@@ -31,12 +31,12 @@ class Memory:
     """The bytes of a storage, copied a piece at a time from whichever device holds it."""
 
     def __init__(self, storage: torch.UntypedStorage) -> None:
-        self._storage = storage
+        self.storage = storage
         self.name = "memory"
         self.size = storage.nbytes()
 
     def chunks(self) -> Iterator[bytes]:
-        data = torch.empty(0, dtype=torch.uint8, device=self._storage.device).set_(self._storage)
+        data = torch.empty(0, dtype=torch.uint8, device=self.storage.device).set_(self.storage)
         for start in range(0, self.size, MIB):
             piece = data[start : start + MIB].cpu()
             yield ctypes.string_at(piece.data_ptr(), len(piece))
