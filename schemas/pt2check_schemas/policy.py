@@ -1,6 +1,6 @@
 """Policy and dialect files, version 1."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -85,13 +85,9 @@ class Budget(Input):
     nodes: int | None = Field(None, ge=0)
 
 
-class PolicyDocument(Input):
-    """What a team requires of its programs."""
+class FileSettings(Input):
+    """The part of a policy that can differ from file to file."""
 
-    version: Literal[1]
-    name: Text | None = None
-    description: str = ""
-    locked: bool = Field(False, description="Refuse options that would weaken this policy.")
     dialect: Text | None = None
     deep: bool = False
     run: bool = False
@@ -104,7 +100,27 @@ class PolicyDocument(Input):
     tolerance: Tolerance | None = None
     budget: Budget | None = None
     rules: dict[str, Level] = {}
+    rule_options: dict[str, dict[str, Any]] = Field({}, description="Keyword arguments for each rule of a plug-in.")
     suppress: tuple[Suppression, ...] = ()
     dynamic: tuple[DynamicDimension, ...] = ()
+
+
+class Override(FileSettings):
+    """Other settings for some files. A table merges key by key, `suppress` adds, and any other key replaces."""
+
+    files: tuple[Text, ...] = Field(min_length=1, description="Globs, as in `.gitignore`, from the policy's folder.")
+
+
+class PolicyDocument(FileSettings):
+    """What a team requires of its programs."""
+
+    version: Literal[1]
+    name: Text | None = None
+    description: str = ""
+    locked: bool = Field(False, description="Refuse options that would weaken this policy.")
+    override: tuple[Override, ...] = ()
+    exclude: tuple[Text, ...] = Field((), description="Globs to leave out of a folder.")
+    accepted: Text | None = Field(None, description="The file of accepted findings.")
+    plugins: tuple[Text, ...] = Field((), description="Python files with the team's own rules.")
     dialects: dict[str, DialectDefinition] = {}
     dialect_files: tuple[Text, ...] = ()

@@ -123,6 +123,15 @@ class Need(Output):
     help: str
 
 
+class Weight(Output):
+    """A parameter, buffer or constant tensor that the graph takes."""
+
+    name: str
+    kind: str = Field(description="`parameter`, `buffer` or `constant`.")
+    dtype: str
+    shape: list[int | str]
+
+
 class ProgramSummary(Output):
     """What a program takes, returns and needs."""
 
@@ -136,6 +145,11 @@ class ProgramSummary(Output):
     ops: dict[str, int] = Field({}, description="Calls of each operator, the most frequent first.")
     parameters: int = Field(0, description="Elements of all parameters.")
     modules: list[str] = Field([], description="The path of each submodule.")
+    releases: list[str] = Field([], description="The measured torch releases that can load it, oldest first.")
+    guards: list[str] = Field([], description="What a call must satisfy beyond the ranges, in the inputs' names.")
+    mutated_inputs: list[str] = Field([], description="The caller's tensors that a call writes to.")
+    mutated_state: list[str] = Field([], description="The weights that a call writes to.")
+    weights: list[Weight] = []
     derived_nodes: int | None = Field(None, description="How many nodes a deep check re-derived.")
     ran_nodes: int | None = Field(None, description="How many nodes a trial run executed on real numbers.")
     ran_calls: int | None = Field(None, description="How many calls of the program a trial run made.")
@@ -168,6 +182,9 @@ class Checked(Output):
     preset: str | None = None
     allow_compiled: bool = False
     backends: list[str] = []
+    overrides: list[str] = Field([], description="The globs of each `[[override]]` that applied.")
+    accepted_sha256: str | None = Field(None, description="The digest of the accepted findings, if any were named.")
+    accepted_by_policy: bool = Field(False, description="Whether the policy names those, rather than only the caller.")
 
 
 class Report(Output):

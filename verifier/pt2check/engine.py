@@ -173,6 +173,7 @@ def _artifact(name: str, package: Package) -> Artifact:
 
 def _checked(plan: Plan, programs: list[Program]) -> Checked:
     dialects = [dialect.name for dialect in plan.dialects] or [name for p in programs for name in p.dialects]
+    accepted = plan.placement.accepted if plan.placement else None
     return Checked(
         tool_version=__version__,
         dialect=clip(", ".join(dict.fromkeys(dialects))) or None,
@@ -186,6 +187,9 @@ def _checked(plan: Plan, programs: list[Program]) -> Checked:
         preset=plan.preset,
         allow_compiled=plan.allow_compiled,
         backends=list(plan.target_backends),
+        overrides=list(plan.placement.overrides) if plan.placement else [],
+        accepted_sha256=accepted.sha256 if accepted else None,
+        accepted_by_policy=bool(accepted and accepted.by_policy),
     )
 
 

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from pt2check.catalog.releases import Release, format_release
 from pt2check.plan.dialect import Dialect
+from pt2check.plan.placement import Placement
 from pt2check.plan.ruleset import RuleSet
 from pt2check_schemas.options import Preset
 from pt2check_schemas.policy import PolicyDocument, Target
@@ -30,6 +31,8 @@ class Plan(Struct, frozen=True, eq=False):
     target: Target
     # Under a locked policy, the plan without the caller's options. What it finds is reported, whatever they are.
     floor: "Plan | None" = None
+    # None for a file with no path.
+    placement: Placement | None = None
 
     @property
     def target_name(self) -> str | None:

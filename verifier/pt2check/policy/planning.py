@@ -1,11 +1,15 @@
 """Merging a policy with a caller's options."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from pt2check.catalog.releases import Release, parse_release
 from pt2check.errors import UsageError
+from pt2check.plan.placement import Placement
 from pt2check.plan.plan import Plan
 from pt2check.plan.ruleset import RuleSet
+from pt2check.policy.accepted import AcceptedFile
 from pt2check.policy.dialects import DialectRegistry
 from pt2check_schemas.options import Options
 from pt2check_schemas.policy import PolicyDocument, Target
@@ -13,11 +17,16 @@ from pt2check_schemas.policy import PolicyDocument, Target
 
 class Policy(Struct, frozen=True, eq=False):
     name: str
-    # Of its content and its dialects', whatever their comments and line endings.
+    # Of its content, dialects, plug-ins and accepted findings, whatever their line endings.
     sha256: str
     document: PolicyDocument
     dialects: DialectRegistry
     rules: RuleSet
+    # Where its globs start.
+    folder: Path = Path()
+    accepted: AcceptedFile | None = None
+    # Set once `policy.placing` has fitted it to one file.
+    placement: Placement | None = None
 
 
 def make_plan(options: Options, policy: Policy) -> Plan:
@@ -52,6 +61,7 @@ def make_plan(options: Options, policy: Policy) -> Plan:
         target_device=options.target_device or target.device,
         target_backends=tuple(dict.fromkeys(name.lower() for name in (*target.backends, *options.target_backend))),
         target=target,
+        placement=policy.placement,
         floor=make_plan(Options(), policy) if document.locked and options != Options() else None,
     )
 
