@@ -29,6 +29,9 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     public_url: HttpUrl | None = None
     retention_days: float = Field(90, gt=0, le=36_500)
+    keep_newest_reports: bool = True
+    keep_bundles: bool = True
+    signing_key: Path | None = None
 
     tokens: Tokens = []
     admin_tokens: Tokens = []
