@@ -1,8 +1,7 @@
 """One check, phase by phase: read the programs, run the rules on each, go deep if asked, and report."""
 
-import gc
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 from pt2check.analysis.context import Context, FileContext, Progress
 from pt2check.analysis.overview import summarise
@@ -46,7 +45,7 @@ def check(
     """A fault of the file gets a report. Only wrong usage, or a file that cannot be opened, raises."""
     name = name or inputs.name_of(source)
     try:
-        with _without_garbage_collection(), ExitStack() as files:
+        with ExitStack() as files:
             old = None if baseline is None else inputs.read_baseline(baseline, limits, files)
             log = Log()
             package = inputs.read(source, limits, log, files)
@@ -191,15 +190,3 @@ def _checked(plan: Plan, programs: list[Program]) -> Checked:
         accepted_sha256=accepted.sha256 if accepted else None,
         accepted_by_policy=bool(accepted and accepted.by_policy),
     )
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A check builds many objects and few cycles, so a collection meanwhile would take long and free nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -35,11 +35,15 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def from_environment(cls) -> Self:
-        given = {name: os.environ[variable(name)] for name in cls.__struct_fields__ if variable(name) in os.environ}
-        try:
-            return msgspec.convert(given, cls, strict=False)
-        except msgspec.ValidationError as error:
-            raise UsageError(f"each PT2CHECK_MAX_* variable must be a positive whole number: {error}") from None
+        """An empty variable counts as unset, as a container's or a pipeline's template leaves it."""
+        given = {}
+        for name in cls.__struct_fields__:
+            if text := os.environ.get(variable(name), "").strip():
+                try:
+                    given[name] = msgspec.convert(text, Cap, strict=False)
+                except msgspec.ValidationError:
+                    raise UsageError(f"{variable(name)} must be a positive whole number, not {text!r}") from None
+        return cls(**given)
 
 
 def variable(name: str) -> str:
