@@ -59,6 +59,11 @@ class Member(Struct, eq=False, gc=False):
         source = self._archive.source
         return source.descriptor if self.stored and isinstance(source, FileSource) else None
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """Where its bytes begin and end in the zip."""
+        return self.start, self.start + self._info.compress_size
+
     def read(self, *, checksum: bool = True) -> bytes:
         """All of its bytes. `torch.save` can be told to write no checksums, so those of its zips mean nothing."""
         limits = self._archive.limits
