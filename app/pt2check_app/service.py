@@ -1,12 +1,17 @@
 """The parts that the server, a worker and a backfill share, built from the settings."""
 
+from dataclasses import replace
 from typing import Self
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
+from pt2check_app.attestations.signing import Signer
+from pt2check_app.attestations.statements import statement_of
+from pt2check_app.checking.checks import Check
 from pt2check_app.checking.policies import Policies
+from pt2check_app.checking.precedence import Precedence
 from pt2check_app.jobs.queue import JobQueue
 from pt2check_app.registries.base import ModelRegistry
 from pt2check_app.registries.generic import GenericRegistry
@@ -16,7 +21,10 @@ from pt2check_app.storage.database import Database
 from pt2check_app.storage.folders import DataFolder
 from pt2check_app.storage.heartbeats import Heartbeats
 from pt2check_app.storage.jobs import Jobs
-from pt2check_app.storage.reports import Reports
+from pt2check_app.storage.rechecks import Rechecks
+from pt2check_app.storage.reports import NewReport, Origin, Reports
+from pt2check_app.storage.upgrading import index_old_reports
+from pt2check_schemas.report import Report
 
 
 class Service:
@@ -24,25 +32,51 @@ class Service:
         self.settings = settings
         self.limits = Limits.from_environment()
         self.policies = Policies(settings)
+        self.signer = Signer(settings.signing_key) if settings.signing_key else None
         try:
             self.folder = DataFolder(settings.data_dir)
             self.database = Database(settings)
             with self.folder.exclusive():
                 self.database.migrate()
                 self.queue = JobQueue(self.database)
+            self.jobs = Jobs(self.database)
+            self.reports = Reports(self.database)
+            self.rechecks = Rechecks(self.database)
+            self.heartbeats = Heartbeats(self.database)
+            index_old_reports(self.database)
+            self.sweep()
         except OSError as error:
             raise UsageError(f"the data folder cannot be used; set PT2CHECK_DATA_DIR to another: {error}") from None
-        except OperationalError as error:
-            raise UsageError(f"the database cannot be opened: {error.orig}") from None
-        self.jobs = Jobs(self.database)
-        self.reports = Reports(self.database)
-        self.heartbeats = Heartbeats(self.database)
+        except DBAPIError as error:
+            raise UsageError(self.database.cannot_open(error)) from None
+        self.precedence = Precedence()
 
         self.mlflow = MlflowRegistry(settings, self.limits, self.jobs.passed_versions) if settings.mlflow_url else None
         secret = settings.webhook_secret
         generic = GenericRegistry(secret.get_secret_value(), settings, self.limits) if secret else None
         self.registries: dict[str, ModelRegistry] = {each.name: each for each in (self.mlflow, generic) if each}
-        self.sweep()
+
+    def with_bundle(self, check: Check) -> Check:
+        """For a check whose report will be stored."""
+        return replace(check, bundle=check.file.path.with_name("bundle")) if self.settings.keep_bundles else check
+
+    def new_report(self, report: Report, check: Check, origin: Origin) -> NewReport:
+        """All that is stored of a check. Call it while the check's files are still there."""
+        new = NewReport(report, origin, options=check.terms.given_options, thin=check.thin)
+        if check.bundle and check.bundle.exists():
+            new.bundle = check.bundle.read_bytes()
+        # Nothing shows that a thin upload's ranges are those of any real file.
+        if check.thin:
+            return new
+        # Another try may well finish what this one could not.
+        if report.verdict != "incomplete":
+            new.record_key = check.record_key
+        if report.verdict == "passed" and not check.terms.weakened_by():
+            new.implied_key = check.terms.plain_key(check.file.sha256)
+        if self.signer:
+            statement = statement_of(report, check, new.created_at, model=origin.model, version=origin.version)
+            new.attestation = self.signer.sign(statement)
+        return new
 
     def sweep(self) -> None:
         """Remove leftovers. A process that no longer locks its folder is dead, with no need to wait for its beat."""
@@ -52,5 +86,6 @@ class Service:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.reports.close()
         self.database.close()
         self.folder.close()

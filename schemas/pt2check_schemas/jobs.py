@@ -26,6 +26,7 @@ class ReportLink(Output):
     errors: int
     warnings: int
     url: str = Field(description="Add `?format=html`, or any other format.")
+    attestation_url: str | None = Field(None, description="Set if the server signed the report.")
 
 
 class Job(Output):

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pt2check.analysis.context import Progress
 from pt2check.archive.thin import ThinUpload
@@ -13,10 +15,13 @@ from pt2check.engine import check, unfinished
 from pt2check.limits import Limits
 from pt2check.plan.plan import Plan
 from pt2check.policy import Policy, make_plan
+from pt2check.readers.thin import weightless_bundle
 from pt2check.version import __version__
 from pt2check_app.checking.files import StoredFile
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report, Verdict
+
+log = logging.getLogger(__name__)
 
 WORST_FIRST: tuple[Verdict, ...] = ("failed", "incomplete", "passed")
 
@@ -35,9 +40,39 @@ class Terms:
 
     def record_key(self, sha256: str, baseline_sha256: str | None) -> str:
         """A digest of all that a verdict depends on. A record counts only for the same key."""
-        options = self.options.model_dump(mode="json", exclude_defaults=True)
+        return self._key(sha256, baseline_sha256, self.given_options)
+
+    def plain_key(self, sha256: str) -> str:
+        """The record key under the same policy, with no options and no baseline."""
+        return self._key(sha256, None, {})
+
+    def _key(self, sha256: str, baseline_sha256: str | None, options: dict[str, Any]) -> str:
         terms = [sha256, baseline_sha256, self.policy.sha256, options, __version__]
         return hashlib.sha256(json.dumps(terms, sort_keys=True).encode()).hexdigest()
+
+    @property
+    def given_options(self) -> dict[str, Any]:
+        return self.options.model_dump(mode="json", exclude_defaults=True)
+
+    def weakened_by(self) -> list[str]:
+        """The options with which a file can pass that the policy alone would fail."""
+        if not self.given_options:
+            return []
+        asked, granted = self.plan, make_plan(Options(), self.policy)
+        added_dialects = [dialect for dialect in asked.dialects if dialect not in granted.dialects]
+        weakens = {
+            "allow_global": not asked.allowed_globals <= granted.allowed_globals,
+            "allow_compiled": asked.allow_compiled and not granted.allow_compiled,
+        }
+        # Under a locked policy the report also holds all that the policy alone finds.
+        if asked.floor is None:
+            weakens |= {
+                "dialect": any(dialect not in asked.dialects for dialect in granted.dialects)
+                or any(dialect.custom_ops for dialect in added_dialects),
+                "target_torch": granted.target_torch not in (None, asked.target_torch),
+                "target_device": granted.target_device not in (None, asked.target_device),
+            }
+        return [option for option, weaker in weakens.items() if weaker]
 
     def unfinished(self, name: str, code: str, why: str, size: int | None = None) -> Report:
         return unfinished(self.plan, name=name, size=size, code=code, why=why)
@@ -49,6 +84,8 @@ class Check:
     file: StoredFile
     baseline: StoredFile | None = None
     thin: bool = False
+    # Where to write the file's bundle, if it is to be stored.
+    bundle: Path | None = None
 
     @cached_property
     def record_key(self) -> str:
@@ -73,7 +110,18 @@ class Check:
             limits=limits,
             progress=progress,
         )
+        if self.bundle:
+            self._write_bundle(self.bundle, limits)
         return self._with_digest(report)
+
+    def _write_bundle(self, path: Path, limits: Limits) -> None:
+        try:
+            if bundle := weightless_bundle(self._source(self.file), limits):
+                path.with_suffix(".part").write_bytes(bundle)
+                path.with_suffix(".part").replace(path)
+        except Exception:
+            # The verdict is as true without it.
+            log.exception("the bundle could not be made", extra={"sha256": self.file.sha256})
 
     def unfinished(self, code: str, why: str) -> Report:
         size = None if self.thin else self.file.size

@@ -11,6 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from pt2check.errors import UsageError
 from pt2check_app.checking.checks import Check, Terms
 from pt2check_app.checking.files import is_disk_full, printable
+from pt2check_app.checking.policies import DEFAULT
 from pt2check_app.checking.runner import AbandonedError, Runner, WorkerDiedError
 from pt2check_app.jobs.intake import uploaded_check
 from pt2check_app.monitoring import metrics
@@ -18,8 +19,8 @@ from pt2check_app.registries.base import ModelRegistry, ProgramFile
 from pt2check_app.registries.fetching import DoubtfulError, FetchError, RefusedError, UnavailableError
 from pt2check_app.service import Service
 from pt2check_app.storage.jobs import claim_of, public
-from pt2check_app.storage.reports import report_row
-from pt2check_app.storage.tables import JobRow, ReportRow, now
+from pt2check_app.storage.reports import NewReport, Origin
+from pt2check_app.storage.tables import JobRow, now
 from pt2check_schemas.report import Report
 
 log = logging.getLogger(__name__)
@@ -106,6 +107,7 @@ class Round:
             )
             if not self._jobs.claim(job, claim, registered_at):
                 raise _ObsoleteError("another job has verified this version, or is about to")
+            self._reload()
 
     def _verify_version(self, registry: ModelRegistry) -> None:
         if self._job.trigger != "alias":
@@ -117,17 +119,19 @@ class Round:
         reports = [self._verify_program(registry, program, terms) for program in contents.programs]
         self._jobs.decide(self._job, reports, contents.caveat and printable(contents.caveat, 1000))
 
-    def _verify_program(self, registry: ModelRegistry, program: ProgramFile, terms: Terms) -> ReportRow:
+    def _verify_program(self, registry: ModelRegistry, program: ProgramFile, terms: Terms) -> NewReport:
         with self._service.folder.scratch() as folder:
             try:
                 return self._check(Check(terms, *program.download(registry.fetcher, folder)))
             except (RefusedError, UsageError) as error:
-                return self._row(terms.unfinished(program.file.name, "refused", str(error)))
+                return self._unchecked(terms.unfinished(program.file.name, "refused", str(error)))
 
-    def _check(self, check: Check) -> ReportRow:
-        with self._at_risk():
+    def _check(self, check: Check) -> NewReport:
+        check = self._service.with_bundle(check)
+        with self._at_risk(), self._service.precedence.in_front():
             report = self._runner.run(check)
-        return self._row(report, check.record_key)
+        metrics.count(report)
+        return self._service.new_report(report, check, self._origin())
 
     @contextmanager
     def _at_risk(self) -> Iterator[None]:
@@ -136,9 +140,14 @@ class Round:
             self._jobs.update(self._job, strikes=self._job.strikes + 1)
             yield
 
-    def _row(self, report: Report, record_key: str | None = None) -> ReportRow:
+    def _unchecked(self, report: Report) -> NewReport:
         metrics.count(report)
-        return report_row(report, self._job.owner, record_key)
+        return NewReport(report, self._origin())
+
+    def _origin(self) -> Origin:
+        job = self._job
+        policy = None if job.registry_name else job.request["policy"] or DEFAULT
+        return Origin(job.owner, job.model, job.version, policy, job.registered_at)
 
     def _reload(self) -> JobRow:
         self._job = self._jobs.get(self._job.id) or self._job
@@ -162,7 +171,7 @@ class Round:
         name = f"{self._model}/{self._version}" if job.registry_name else job.request["files"][0]["name"]
         policies = self._service.policies
         terms = Terms(policies.for_model(self._model) if job.registry_name else policies.named(None))
-        self._jobs.decide(job, [self._row(terms.unfinished(name, code, why))], why)
+        self._jobs.decide(job, [self._unchecked(terms.unfinished(name, code, why))], why)
         self._reload()
         self.run()
 

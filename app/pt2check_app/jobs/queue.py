@@ -1,23 +1,35 @@
 """Putting jobs in the queue, in the same transaction that stores them."""
 
 import random
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from sqlalchemy import select
+from sqlalchemy import insert, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from pt2check_app.storage.database import Database
 from pt2check_app.storage.jobs import change
-from pt2check_app.storage.tables import JobRow
+from pt2check_app.storage.tables import JobRow, RecheckItemRow, RecheckRow, new_id
 
 APPLICATION = "pt2check"
 QUEUE = "jobs"
 WORKFLOW = "run_job"
+RECHECK_WORKFLOW = "run_recheck_part"
 # DBOS runs a workflow only under the version that started it. Ours is one step, whose arguments are a job's id and its
 # round, so this stays the same from release to release and a job survives an upgrade.
 WORKFLOW_VERSION = "1"
 LONGEST_DELAY_SECONDS = 300
+
+
+class Priority(Enum):
+    """Lower goes first: going through the whole history must not hold up someone who is waiting."""
+
+    AWAITED = 1
+    CATCH_UP = 2
+    RECHECK = 3
 
 
 class JobQueue:
@@ -51,15 +63,37 @@ class JobQueue:
             if change(session, job, JobRow.round == job.round, **values):
                 self._enqueue(session, job, job.round + 1, delay)
 
+    def submit_recheck(self, recheck: RecheckRow, items: Sequence[Mapping[str, Any]]) -> None:
+        with self._transaction() as session:
+            session.add(recheck)
+            session.flush()
+            session.execute(insert(RecheckItemRow), items)
+            for part in sorted({item["part"] for item in items}):
+                self._enqueue_part(session, recheck.id, part, delay=0)
+
+    def continue_recheck(self, recheck_id: str, part: int, delay: float = 0) -> None:
+        """Put a part that has items left at the back of the queue."""
+        with self._transaction() as session:
+            self._enqueue_part(session, recheck_id, part, delay)
+
     def _enqueue(self, session: Session, job: JobRow, round: int, delay: float) -> None:
-        options: EnqueueOptions = {
-            "workflow_name": WORKFLOW,
-            "queue_name": QUEUE,
-            "workflow_id": f"{job.id}.{round}",
-            "app_version": WORKFLOW_VERSION,
-            # Lower goes first: a backfill of the whole history must not hold up someone who is waiting.
-            "priority": 2 if job.trigger == "catch-up" else 1,
-        }
-        if delay:
-            options["delay_seconds"] = delay
+        priority = Priority.CATCH_UP if job.trigger == "catch-up" else Priority.AWAITED
+        options = _options(WORKFLOW, f"{job.id}.{round}", priority, delay)
         self._client.enqueue_in_transaction(session, options, job.id, round)
+
+    def _enqueue_part(self, session: Session, recheck_id: str, part: int, delay: float) -> None:
+        options = _options(RECHECK_WORKFLOW, f"{recheck_id}.{part}.{new_id()}", Priority.RECHECK, delay)
+        self._client.enqueue_in_transaction(session, options, recheck_id, part)
+
+
+def _options(workflow: str, workflow_id: str, priority: Priority, delay: float) -> EnqueueOptions:
+    options: EnqueueOptions = {
+        "workflow_name": workflow,
+        "queue_name": QUEUE,
+        "workflow_id": workflow_id,
+        "app_version": WORKFLOW_VERSION,
+        "priority": priority.value,
+    }
+    if delay:
+        options["delay_seconds"] = delay
+    return options

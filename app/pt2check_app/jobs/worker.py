@@ -13,12 +13,15 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from pt2check_app.checking.runner import Runner
 from pt2check_app.jobs.execution import Round
 from pt2check_app.jobs.intake import catch_up
-from pt2check_app.jobs.queue import APPLICATION, QUEUE, WORKFLOW, WORKFLOW_VERSION
+from pt2check_app.jobs.queue import APPLICATION, QUEUE, RECHECK_WORKFLOW, WORKFLOW, WORKFLOW_VERSION
+from pt2check_app.jobs.rechecks import run_part
 from pt2check_app.registries.fetching import FetchError
 from pt2check_app.service import Service
 from pt2check_app.settings import Settings
+from pt2check_app.storage.database import DatabaseLostError
 from pt2check_app.storage.heartbeats import BEAT_SECONDS
 from pt2check_app.storage.tables import now
+from pt2check_app.storage.upgrading import index_old_reports
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +74,15 @@ def running_jobs(service: Service, runner: Runner, base_url: str) -> Iterator[No
         with chores.watching(DBOS.workflow_id or ""):
             run_round(job_id, round)
 
+    @DBOS.step(name="run_part")
+    def run_recheck_step(recheck_id: str, part: int) -> None:
+        run_part(service, runner, recheck_id, part)
+
+    @DBOS.workflow(name=RECHECK_WORKFLOW)
+    def run_recheck_part(recheck_id: str, part: int) -> None:
+        with chores.watching(DBOS.workflow_id or ""):
+            run_recheck_step(recheck_id, part)
+
     chores.beat()
     DBOS.launch()
     # A job spends most of its time waiting for the registry, so each worker process can serve two.
@@ -120,6 +132,8 @@ class _Chores:
         while not self._stopping.is_set():
             try:
                 chore()
+            except DatabaseLostError as error:
+                log.error("the database is lost", extra={"chore": chore.__name__, "why": str(error)})
             except Exception:
                 if not self._stopping.is_set():
                     log.exception("housekeeping failed", extra={"chore": chore.__name__})
@@ -148,14 +162,21 @@ class _Chores:
             DBOS.resume_workflows(sorted(stuck), queue_name=QUEUE)
         failed = DBOS.list_workflows(status=["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"], load_input=False)
         for workflow in failed:
-            job_id, _, round = workflow.workflow_id.partition(".")
-            if (job := service.jobs.get(job_id)) and job.round == int(round):
+            subject, number, *_ = workflow.workflow_id.split(".")
+            if workflow.name == RECHECK_WORKFLOW:
+                service.queue.continue_recheck(subject, int(number), delay=BEAT_SECONDS)
+            elif (job := service.jobs.get(subject)) and job.round == int(number):
                 service.queue.postpone(job, "the database could not be written", max(job.strikes - 1, 0))
             DBOS.delete_workflow(workflow.workflow_id)
 
     def _tidy(self) -> None:
-        self._service.sweep()
-        self._service.jobs.expire(now() - self._retention)
+        service, oldest = self._service, now() - self._retention
+        service.sweep()
+        # A process of the previous release may still be storing reports.
+        index_old_reports(service.database)
+        service.jobs.expire(oldest)
+        service.reports.expire(oldest, keep_newest=service.settings.keep_newest_reports)
+        service.rechecks.expire(oldest)
         if finished := DBOS.list_workflows(status="SUCCESS", limit=BATCH, load_input=False, load_output=False):
             DBOS.delete_workflows([workflow.workflow_id for workflow in finished])
 

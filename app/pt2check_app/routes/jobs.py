@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from pt2check_app.jobs.intake import submit_upload
+from pt2check_app.routes.addresses import address
 from pt2check_app.routes.dependencies import BaseUrl, Calling, Current, Id
-from pt2check_app.routes.queries import QueryString, UploadQuery
+from pt2check_app.routes.queries import PageQuery, UploadQuery
 from pt2check_app.storage.jobs import public
 from pt2check_app.web.openapi import UPLOAD
 from pt2check_app.web.problems import RETRY_AFTER, documented
@@ -17,16 +17,9 @@ from pt2check_schemas.jobs import Job, JobPage, JobVerdict, Name
 router = APIRouter(tags=["Jobs"])
 
 
-class SubmitQuery(UploadQuery):
-    model: Name | None = Field(None, description="A label to find the job by. It does not choose the policy.")
-    version: Name | None = Field(None, description="A label, too.")
-
-
-class ListQuery(QueryString):
+class ListQuery(PageQuery):
     model: Name | None = None
     verdict: JobVerdict | None = None
-    cursor: Name | None = Field(None, description="The previous page's `next`.")
-    limit: int = Field(50, ge=1, le=500)
 
 
 @router.post(
@@ -40,21 +33,21 @@ class ListQuery(QueryString):
 async def submit_job(
     request: Request,
     response: Response,
-    query: Annotated[SubmitQuery, Query()],
+    query: Annotated[UploadQuery, Query()],
     current: Current,
     caller: Calling,
     base_url: BaseUrl,
 ) -> Job:
     """Status 202 says nothing about the file, so this is no gate: follow the job, or use `/v1/verify`."""
     service = current.service
-    terms = query.terms(service.policies)
+    terms = query.admit(service)
     if (waiting := len(await run_in_threadpool(service.jobs.unfinished_uploads))) >= service.settings.queued_jobs:
         raise HTTPException(429, f"{waiting} uploads are waiting already (PT2CHECK_QUEUED_JOBS)", RETRY_AFTER)
     async with current.uploads.receive(request, terms, name=query.name) as check:
         job = await run_in_threadpool(
             submit_upload, service, check, caller, policy=query.policy, model=query.model, version=query.version
         )
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    response.headers["Location"] = address(request, f"/v1/jobs/{job.id}")
     return public(job, base_url)
 
 

@@ -1,9 +1,15 @@
 """Query strings. An unknown parameter is refused, since a misspelt option would otherwise pass unchecked."""
 
+from typing import Literal
+
 from pydantic import ConfigDict, Field
 
+from pt2check.errors import UsageError
 from pt2check_app.checking.checks import Terms
-from pt2check_app.checking.policies import Policies
+from pt2check_app.checking.policies import DEFAULT, Policies
+from pt2check_app.service import Service
+from pt2check_app.storage.reports import Origin
+from pt2check_app.web.auth import Caller
 from pt2check_schemas.base import Input
 from pt2check_schemas.jobs import Name
 from pt2check_schemas.options import Format, Options
@@ -15,13 +21,33 @@ class QueryString(Input):
 
 
 class FormatQuery(QueryString):
-    format: Format = Field("json", description="How to write the report.")
+    format: Literal[Format, "attestation"] = Field("json", description="How to write the report.")
 
 
-class UploadQuery(Options, QueryString):
+class PageQuery(QueryString):
+    cursor: Name | None = Field(None, description="The previous page's `next`.")
+    limit: int = Field(50, ge=1, le=500)
+
+
+class OptionsQuery(Options, QueryString):
+    def options(self) -> Options:
+        return Options(**self.model_dump(include=set(Options.model_fields)))
+
+
+class UploadQuery(OptionsQuery):
     policy: Name | None = Field(None, description="One of the server's policies.", examples=["default"])
     name: Name | None = Field(None, description="The file's name in the report; a raw body has none of its own.")
+    model: Name | None = Field(None, description="A label to find the report by. It does not choose the policy.")
+    version: Name | None = Field(None, description="A label, too.")
 
     def terms(self, policies: Policies) -> Terms:
-        options = Options(**self.model_dump(include=set(Options.model_fields)))
-        return Terms(policies.for_caller(self.policy), options)
+        return Terms(policies.for_caller(self.policy), self.options())
+
+    def admit(self, service: Service) -> Terms:
+        """Make each refusal that needs no body."""
+        if self.run and not service.settings.allow_run:
+            raise UsageError("this server makes no trial runs, because its PT2CHECK_ALLOW_RUN is not set")
+        return self.terms(service.policies)
+
+    def origin(self, caller: Caller) -> Origin:
+        return Origin(caller.name, self.model, self.version, self.policy or DEFAULT)

@@ -1,22 +1,72 @@
-"""Read a stored report."""
+"""List stored reports, and read one."""
 
-from typing import Annotated
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import AfterValidator, ConfigDict, Field
 
 from pt2check.report.render import MEDIA_TYPES, render
-from pt2check_app.routes.dependencies import Calling, Current, Id
-from pt2check_app.routes.queries import FormatQuery
+from pt2check_app.routes.dependencies import BaseUrl, Calling, Current, Id
+from pt2check_app.routes.queries import FormatQuery, PageQuery
+from pt2check_app.storage.keys import Filters
+from pt2check_app.storage.reports import report_of
 from pt2check_app.web.openapi import FAILED, report_response
 from pt2check_app.web.problems import documented
+from pt2check_schemas.fleet import ReportPage
+from pt2check_schemas.jobs import Name
 from pt2check_schemas.options import Format
-from pt2check_schemas.report import Report
+from pt2check_schemas.report import Report, Verdict
 
-router = APIRouter(tags=["Jobs"])
+router = APIRouter(tags=["Reports"])
+
+ENVELOPE_TYPE = "application/vnd.dsse.envelope.v1+json"
 
 
-def rendered(report: Report, format: Format) -> Response:
-    return Response(render([report], format), media_type=MEDIA_TYPES[format])
+def _in_utc(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("the year is out of range")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+class ListQuery(PageQuery):
+    model: Name | None = None
+    version: Name | None = None
+    verdict: Verdict | None = None
+    rule: Name | None = Field(None, description="A rule that it breaks, at any severity.")
+    op: Name | None = Field(None, description="An operator that it calls: `aten.add.Tensor`, or `aten.add` for all.")
+    need: Name | None = Field(None, description="The name of a need, or the package of an import.")
+    since: Moment | None = Field(None, description="From this date or time on, in UTC unless it names a zone.")
+    until: Moment | None = Field(None, description="Before this date or time.")
+
+    def filters(self) -> Filters:
+        return Filters(**{field.name: getattr(self, field.name) for field in fields(Filters)})
+
+
+class LinkQuery(FormatQuery):
+    # Chat and mail programs add parameters of their own to a link, and none can change a stored report.
+    model_config = ConfigDict(extra="ignore")
+
+
+def rendered(report: Report, attestation: str | None, format: Literal[Format, "attestation"]) -> Response:
+    if format != "attestation":
+        return Response(render([report], format), media_type=MEDIA_TYPES[format])
+    if attestation is None:
+        why = "only a whole file gets one, and only if the server had a signing key when it checked the file"
+        raise HTTPException(404, f"the report has no attestation: {why}")
+    return Response(attestation, media_type=ENVELOPE_TYPE)
+
+
+@router.get("/v1/reports", summary="List reports", responses=documented(400, 503))
+def list_reports(
+    query: Annotated[ListQuery, Query()], current: Current, caller: Calling, base_url: BaseUrl
+) -> ReportPage:
+    """The caller's own reports and those of registry versions; with an admin token, all."""
+    return current.service.reports.page(caller, query.filters(), base_url, cursor=query.cursor, limit=query.limit)
 
 
 @router.get(
@@ -25,8 +75,8 @@ def rendered(report: Report, format: Format) -> Response:
     response_class=Response,
     responses={200: report_response("The report, whatever its verdict.", FAILED), **documented(400, 404, 503)},
 )
-def get_report(id: Id, query: Annotated[FormatQuery, Query()], current: Current, caller: Calling) -> Response:
+def get_report(id: Id, query: Annotated[LinkQuery, Query()], current: Current, caller: Calling) -> Response:
     """A browser asks for a user name and a password: the password is the token, and the name is ignored."""
-    if (report := current.service.reports.get(id, caller)) is None:
+    if (row := current.service.reports.get(id, caller)) is None:
         raise HTTPException(404, "there is no such report; it may be past its retention, or another caller's")
-    return rendered(report, query.format)
+    return rendered(report_of(row), row.attestation, query.format)

@@ -6,9 +6,13 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from pt2check.errors import UsageError
+from pt2check_app.checking.checks import Terms
+from pt2check_app.routes.addresses import address
 from pt2check_app.routes.dependencies import Calling, Current
 from pt2check_app.routes.queries import FormatQuery, UploadQuery
 from pt2check_app.routes.reports import rendered
+from pt2check_app.service import Service
 from pt2check_app.web.openapi import FAILED, PASSED, UPLOAD, report_response
 from pt2check_app.web.problems import documented
 
@@ -18,6 +22,13 @@ router = APIRouter(tags=["Verify"])
 class VerifyQuery(FormatQuery, UploadQuery):
     gate: bool = Field(True, description="With `false`, the status is 200 for any verdict.")
     thin: bool = Field(False, description="The files are bundles of byte ranges, as `pt2check verify --server` sends.")
+
+    def admit(self, service: Service) -> Terms:
+        if self.format == "attestation" and self.thin:
+            raise UsageError("a thin upload gets no attestation: send the whole file")
+        if self.format == "attestation" and not service.signer:
+            raise UsageError("the server makes no attestations, because its PT2CHECK_SIGNING_KEY is not set")
+        return super().admit(service)
 
 
 @router.post(
@@ -34,13 +45,15 @@ class VerifyQuery(FormatQuery, UploadQuery):
 async def verify(
     request: Request, query: Annotated[VerifyQuery, Query()], current: Current, caller: Calling
 ) -> Response:
-    """The report of a whole upload is also stored, at the address in the `Content-Location` header."""
-    terms = query.terms(current.service.policies)
+    """The report is stored, at the address in the `Content-Location` header. A thin upload needs `model` for that."""
+    terms = query.admit(current.service)
     async with current.uploads.receive(request, terms, name=query.name, thin=query.thin) as check:
-        outcome = await current.verifier.verify(request, check, caller)
-    response = await run_in_threadpool(rendered, outcome.report, query.format)
+        outcome = await current.verifier.verify(request, check, query.origin(caller))
+    response = await run_in_threadpool(rendered, outcome.report, outcome.attestation, query.format)
     if query.gate and outcome.report.verdict != "passed":
         response.status_code = 422
     if outcome.stored_as:
-        response.headers["Content-Location"] = f"/v1/reports/{outcome.stored_as}?format={query.format}"
+        response.headers["Content-Location"] = address(
+            request, f"/v1/reports/{outcome.stored_as}?format={query.format}"
+        )
     return response

@@ -10,9 +10,10 @@ from sqlalchemy.orm import Session
 
 from pt2check_app.checking.checks import WORST_FIRST, worst
 from pt2check_app.storage.database import Database
+from pt2check_app.storage.reports import NewReport, link, store
 from pt2check_app.storage.tables import JobRow, ReportRow, now
 from pt2check_app.web.auth import Caller
-from pt2check_schemas.jobs import Job, JobState, JobVerdict, ReportLink
+from pt2check_schemas.jobs import Job, JobState, JobVerdict
 
 UNFINISHED = JobRow.finished_at.is_(None)
 
@@ -40,19 +41,7 @@ def public(job: JobRow, base_url: str) -> Job:
         submitter=job.submitter,
         created_at=job.created_at,
         finished_at=job.finished_at,
-        reports=[
-            ReportLink(
-                id=row.id,
-                file=row.file,
-                sha256=row.sha256,
-                policy=row.policy,
-                verdict=row.verdict,
-                errors=row.errors,
-                warnings=row.warnings,
-                url=f"{base_url}/v1/reports/{row.id}",
-            )
-            for row in sorted(job.reports, key=lambda row: WORST_FIRST.index(row.verdict))
-        ],
+        reports=[link(row, base_url) for row in sorted(job.reports, key=lambda row: WORST_FIRST.index(row.verdict))],
     )
 
 
@@ -127,23 +116,20 @@ class Jobs:
             return False
         return True
 
-    def decide(self, job: JobRow, reports: Sequence[ReportRow], detail: str | None = None) -> None:
+    def decide(self, job: JobRow, reports: Sequence[NewReport], detail: str | None = None) -> None:
         """Store the job's one verdict, unless another run was first."""
-        verdict = worst(row.verdict for row in reports) if reports else "no-program"
+        verdict = worst(new.report.verdict for new in reports) if reports else "no-program"
         with self._transaction() as session:
             if change(session, job, JobRow.verdict.is_(None), verdict=verdict, detail=detail, strikes=0):
-                for row in reports:
-                    row.job_id = job.id
-                session.add_all(reports)
+                store(session.connection(), reports, job.id)
 
     def finish(self, job: JobRow, state: JobState, detail: str | None) -> None:
         # The request may hold a signed URL, which has no use from here on.
         self.update(job, state=state, detail=detail, obstacle=None, finished_at=now(), request={})
 
     def expire(self, before: datetime) -> None:
-        """Delete finished jobs and reports that are older."""
+        """Delete the finished jobs that are older. Their reports are then left to `Reports.expire`."""
         old = select(JobRow.id).where(JobRow.finished_at < before)
         with self._transaction() as session:
-            session.execute(delete(ReportRow).where(ReportRow.job_id.in_(old)))
-            session.execute(delete(ReportRow).where(ReportRow.job_id.is_(None), ReportRow.created_at < before))
+            session.execute(update(ReportRow).where(ReportRow.job_id.in_(old)).values(job_id=None))
             session.execute(delete(JobRow).where(JobRow.finished_at < before))

@@ -1,54 +1,223 @@
 """Stored reports. One with a record key is also a record: proof of what some bytes got on some terms."""
 
-import threading
+import logging
 import zlib
-from contextlib import nullcontext
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
 
-from sqlalchemy import ColumnElement, or_, select, true
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, or_, select, true, update
+from sqlalchemy.orm import undefer
 
 from pt2check_app.checking.files import printable
+from pt2check_app.storage.backlog import Backlog
 from pt2check_app.storage.database import Database
-from pt2check_app.storage.tables import ReportRow
+from pt2check_app.storage.keys import Filters, key_rows, matching_ids, series_of
+from pt2check_app.storage.tables import BundleRow, KeyRow, ReportRow, new_id, now
 from pt2check_app.web.auth import Caller
+from pt2check_schemas.fleet import ReportEntry, ReportPage
+from pt2check_schemas.jobs import ReportLink
 from pt2check_schemas.report import Report
 
+log = logging.getLogger(__name__)
 
-def report_row(report: Report, owner: str | None, record_key: str | None = None) -> ReportRow:
-    severities = [violation.severity for violation in report.violations]
-    return ReportRow(
-        owner=owner,
-        # Another try may well finish what this one could not.
-        record_key=None if report.verdict == "incomplete" else record_key,
-        file=printable(report.artifact.name),
-        sha256=report.artifact.sha256,
-        policy=report.checked.policy,
-        verdict=report.verdict,
-        errors=severities.count("error"),
-        warnings=severities.count("warning"),
-        content=zlib.compress(report.model_dump_json().encode(), level=1),
+# A sound database has the report within this time, so that it is durable before the caller has the answer.
+ANSWER_SECONDS = 0.25
+READ_SECONDS = 5
+CLOSE_SECONDS = 10
+DELETE_BATCH = 200
+# Of a report's row and its parsed form in memory, for each compressed byte.
+_INFLATION = 40
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Whose a report is, and what they call it."""
+
+    # Unset for a registry's version, which every caller may see.
+    owner: str | None
+    model: str | None = None
+    version: str | None = None
+    # The server's name for the policy. Unset if the model's name chose it.
+    policy: str | None = None
+    registered_at: int | None = None
+
+
+@dataclass
+class NewReport:
+    report: Report
+    origin: Origin
+    options: dict[str, Any] = field(default_factory=dict)
+    thin: bool = False
+    record_key: str | None = None
+    implied_key: str | None = None
+    attestation: str | None = None
+    bundle: bytes | None = None
+    id: str = field(default_factory=new_id)
+    created_at: datetime = field(default_factory=now)
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        report, origin = self.report, self.origin
+        severities = [violation.severity for violation in report.violations]
+        file = printable(report.artifact.name)
+        return {
+            "id": self.id,
+            "created_at": self.created_at,
+            "owner": origin.owner,
+            "model": origin.model,
+            "version": origin.version,
+            "registered_at": origin.registered_at,
+            "policy_choice": origin.policy,
+            "options": self.options,
+            "thin": self.thin,
+            "record_key": self.record_key,
+            "implied_key": self.implied_key,
+            "attestation": self.attestation,
+            "has_bundle": self.bundle is not None,
+            "newest_of": series_of(origin.owner, origin.model, origin.version, file, report.artifact.sha256),
+            "indexed": True,
+            "file": file,
+            "sha256": report.artifact.sha256,
+            "policy": report.checked.policy,
+            "verdict": report.verdict,
+            "errors": severities.count("error"),
+            "warnings": severities.count("warning"),
+            "content": zlib.compress(report.model_dump_json().encode(), level=1),
+        }
+
+
+_SAME_SERIES = ReportRow.newest_of == bindparam("series")
+_NEWEST_ID = select(func.max(ReportRow.id)).where(_SAME_SERIES).correlate(None).scalar_subquery()
+SUPERSEDE = update(ReportRow).where(_SAME_SERIES, ReportRow.id < _NEWEST_ID).values(newest_of=None)
+
+
+def store(connection: Connection, reports: Sequence[NewReport], job_id: str | None = None) -> None:
+    if not reports:
+        return
+    connection.execute(insert(ReportRow), [new.columns | {"job_id": job_id} for new in reports])
+    keys = []
+    for new in reports:
+        origin = new.origin
+        keys += key_rows(new.id, origin.owner, origin.model, origin.version, new.report.verdict, new.report)
+    connection.execute(insert(KeyRow), keys)
+    if bundles := [{"report_id": new.id, "content": new.bundle} for new in reports if new.bundle]:
+        connection.execute(insert(BundleRow), bundles)
+    # In one order, so that two transactions cannot each hold a row that the other waits for.
+    connection.execute(SUPERSEDE, [{"series": each} for each in sorted({new.columns["newest_of"] for new in reports})])
+
+
+def report_of(row: ReportRow) -> Report:
+    return Report.model_validate_json(zlib.decompress(row.content))
+
+
+def link(row: ReportRow, base_url: str) -> ReportLink:
+    url = f"{base_url}/v1/reports/{row.id}"
+    return ReportLink(
+        id=row.id,
+        file=row.file,
+        sha256=row.sha256,
+        policy=row.policy,
+        verdict=row.verdict,
+        errors=row.errors,
+        warnings=row.warnings,
+        url=url,
+        attestation_url=f"{url}?format=attestation" if row.attestation else None,
     )
+
+
+def entry(row: ReportRow, base_url: str) -> ReportEntry:
+    return ReportEntry(
+        **dict(link(row, base_url)),
+        model=row.model,
+        version=row.version,
+        created_at=row.created_at,
+        owner=row.owner,
+        thin=row.thin,
+        has_bundle=row.has_bundle,
+    )
+
+
+def visible_to(caller: Caller) -> ColumnElement[bool]:
+    return true() if caller.admin else or_(ReportRow.owner.is_(None), ReportRow.owner == caller.name)
 
 
 class Reports:
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
-        # SQLite has one writer, and the others sleep and poll. A lock hands over at once.
-        self._turn = threading.Lock() if database.engine.name == "sqlite" else nullcontext()
+        self._engine, self._transaction = database.engine, database.transaction
+        self.backlog = Backlog(self._write)
 
-    def add(self, row: ReportRow) -> str:
-        with self._turn, self._transaction() as session:
-            session.add(row)
-        return row.id
+    def add(self, new: NewReport) -> bool:
+        """Store a report, now or as soon as the database takes it. False if too many are waiting for that."""
+        size = len(new.columns["content"]) * _INFLATION + len(new.bundle or b"")
+        if not self.backlog.add(new.id, new, size):
+            log.error("the report was not stored, because too many wait for the database")
+            return False
+        self.backlog.settle(ANSWER_SECONDS)
+        return True
 
-    def get(self, report_id: str, caller: Caller) -> Report | None:
+    def _write(self, reports: Sequence[NewReport]) -> None:
+        with self._engine.begin() as connection:
+            store(connection, reports)
+
+    def close(self) -> None:
+        self.backlog.close(CLOSE_SECONDS)
+
+    def get(self, report_id: str, caller: Caller) -> ReportRow | None:
+        """With its content, for `report_of`."""
+        if (new := self.backlog.get(report_id)) and (caller.admin or new.origin.owner == caller.name):
+            return ReportRow(**new.columns)
         return self._newest(ReportRow.id == report_id, caller)
 
     def record(self, record_key: str, caller: Caller) -> Report | None:
-        return self._newest(ReportRow.record_key == record_key, caller)
+        return self._newest_report(ReportRow.record_key == record_key, caller)
 
-    def _newest(self, condition: ColumnElement[bool], caller: Caller) -> Report | None:
-        visible = true() if caller.admin else or_(ReportRow.owner.is_(None), ReportRow.owner == caller.name)
-        query = select(ReportRow.content).where(condition, visible).order_by(ReportRow.id.desc()).limit(1)
+    def implied_record(self, record_key: str, caller: Caller) -> Report | None:
+        """A pass on terms that ask at least as much as those of the key."""
+        return self._newest_report(ReportRow.implied_key == record_key, caller)
+
+    def _newest_report(self, condition: ColumnElement[bool], caller: Caller) -> Report | None:
+        self.backlog.settle(READ_SECONDS)
+        row = self._newest(condition, caller)
+        return report_of(row) if row else None
+
+    def _newest(self, condition: ColumnElement[bool], caller: Caller) -> ReportRow | None:
+        query = select(ReportRow).where(condition, visible_to(caller)).order_by(ReportRow.id.desc()).limit(1)
         with self._transaction() as session:
-            content = session.scalar(query)
-        return None if content is None else Report.model_validate_json(zlib.decompress(content))
+            return session.scalar(query.options(undefer(ReportRow.content)))
+
+    def page(
+        self, caller: Caller, filters: Filters, base_url: str, *, cursor: str | None = None, limit: int = 50
+    ) -> ReportPage:
+        self.backlog.settle(READ_SECONDS)
+        with self._transaction() as session:
+            ids = matching_ids(session.connection(), caller, filters, cursor, limit + 1)
+            query = select(ReportRow).where(ReportRow.id.in_(ids[:limit])).order_by(ReportRow.id.desc())
+            entries = [entry(row, base_url) for row in session.scalars(query)]
+        return ReportPage(reports=entries, next=ids[limit - 1] if len(ids) > limit else None)
+
+    def current(self, caller: Caller) -> Sequence[ReportRow]:
+        """The reports that no newer one has replaced, the oldest first."""
+        self.backlog.settle(READ_SECONDS)
+        query = select(ReportRow).where(ReportRow.newest_of.is_not(None), visible_to(caller)).order_by(ReportRow.id)
+        with self._transaction() as session:
+            return session.scalars(query).all()
+
+    def with_bundle(self, report_id: str) -> tuple[ReportRow, bytes | None] | None:
+        query = select(ReportRow, BundleRow.content).outerjoin(BundleRow).where(ReportRow.id == report_id)
+        with self._transaction() as session:
+            found = session.execute(query.options(undefer(ReportRow.content))).first()
+        return (found[0], found[1]) if found else None
+
+    def expire(self, before: datetime, *, keep_newest: bool) -> None:
+        """Delete the older reports that no job holds, a few at a time, since SQLite is locked meanwhile."""
+        old = select(ReportRow.id).where(ReportRow.created_at < before, ReportRow.indexed).limit(DELETE_BATCH)
+        for unwanted in [ReportRow.newest_of.is_(None), ReportRow.model.is_(None)] if keep_newest else [true()]:
+            while True:
+                with self._transaction() as session:
+                    ids = session.scalars(old.where(unwanted, ReportRow.job_id.is_(None))).all()
+                    if not ids:
+                        break
+                    session.execute(delete(ReportRow).where(ReportRow.id.in_(ids)))

@@ -8,6 +8,7 @@ import bisect
 import gzip
 import struct
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
@@ -33,6 +34,20 @@ class RecordingSource:
         if data:
             self._read.append((start, start + len(data)))
         return data
+
+    def forget(self, spans: Iterable[tuple[int, int]]) -> None:
+        """Leave out of the bundle what was read of these spans, which do not overlap."""
+        hidden = sorted(span for span in spans if span[0] < span[1])
+        ends = [end for _, end in hidden]
+        kept = []
+        for start, end in self._read:
+            index = bisect.bisect_right(ends, start)
+            while index < len(hidden) and hidden[index][0] < end:
+                kept.append((start, hidden[index][0]))
+                start = hidden[index][1]
+                index += 1
+            kept.append((start, end))
+        self._read = [(start, end) for start, end in kept if start < end]
 
     def write_bundle(self, out: IO[bytes]) -> None:
         merged: list[list[int]] = []

@@ -1,0 +1,58 @@
+"""What is new in a recheck's report, beside the stored one."""
+
+from typing import Any
+
+from pt2check.program.findings import quote
+from pt2check_schemas.fleet import Cause, Outcome
+from pt2check_schemas.report import Report, Violation
+
+# Naming a target turns each such need into an error, whichever release the target has.
+_NEED_OF_RULE = {
+    "portability/missing-op": "op",
+    "portability/missing-type": "pytree",
+    "portability/missing-import": "import",
+}
+MOST_CAUSES = 50
+
+
+def compare(stored: Report, fresh: Report) -> dict[str, Any]:
+    """The fields of a `RecheckResult` that a check decides."""
+    known = {violation.fingerprint for violation in _errors(stored)}
+    needs: list[Violation] = []
+    faults: list[Violation] = []
+    for violation in _errors(fresh):
+        (needs if _is_old_need(violation, fresh) else faults).append(violation)
+    new_faults = [violation for violation in faults if violation.fingerprint not in known]
+    gaps = [f"{skipped.what}: {skipped.why}" for skipped in fresh.skipped if skipped.incomplete]
+
+    outcome: Outcome
+    if stored.verdict == "failed" and (faults or not gaps):
+        outcome = "failed-before"
+    elif faults:
+        outcome = "newly-fails"
+    else:
+        outcome = "not-checked" if gaps else "passes"
+    return {
+        "outcome": outcome,
+        "why": gaps[0] if outcome == "not-checked" else None,
+        "causes": list(map(_cause, new_faults[:MOST_CAUSES])),
+        "needs": list(map(_cause, needs[:MOST_CAUSES])),
+    }
+
+
+def _errors(report: Report) -> list[Violation]:
+    return [violation for violation in report.violations if violation.severity == "error"]
+
+
+def _is_old_need(violation: Violation, report: Report) -> bool:
+    """A report's needs do not depend on the target: they are what the file needs under the release that wrote it."""
+    kind = _NEED_OF_RULE.get(violation.rule)
+    names = [need.name for program in report.programs for need in program.needs if need.kind == kind]
+    if kind == "import":
+        names = [name.partition(".")[0] for name in names]
+    return any(quote(name) in violation.message for name in names)
+
+
+def _cause(violation: Violation) -> Cause:
+    source = next((location.source for location in violation.locations if location.source), None)
+    return Cause(rule=violation.rule, message=violation.message, help=violation.help, source=source)

@@ -1,0 +1,132 @@
+"""What reports are found by. Each filter is one key, and a page is read from that key's index in the order of ids."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, get_args
+
+from sqlalchemy import Connection, Select, select
+from sqlalchemy.orm import aliased
+
+from pt2check_app.storage.tables import KeyRow, ReportRow, first_id_at
+from pt2check_app.web.auth import Caller
+from pt2check_schemas.report import NeedKind, Report, Verdict
+
+EVERYONE = ""
+# How far into a key's index to look, to learn how common the key is.
+SAMPLE = 200
+# An id and its row's time are taken one after the other.
+SLACK_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A report must match each that is set. `since` is inclusive, and `until` is not."""
+
+    model: str | None = None
+    version: str | None = None
+    verdict: Verdict | None = None
+    rule: str | None = None
+    op: str | None = None
+    need: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def keys(self) -> list[int]:
+        values = {
+            "model": self.model,
+            "version": self.version,
+            "verdict": self.verdict,
+            "rule": self.rule,
+            "op": self.op and _plain_op(self.op),
+            "need": self.need and _plain_need(self.need),
+        }
+        return [_key(kind, value) for kind, value in values.items() if value] or [_key("any", "")]
+
+
+def key_rows(
+    report_id: str, owner: str | None, model: str | None, version: str | None, verdict: Verdict, report: Report | None
+) -> list[dict[str, Any]]:
+    facts = {("any", ""), ("verdict", verdict), *(_facts(report) if report else ())}
+    facts |= {(kind, label) for kind, label in (("model", model), ("version", version)) if label}
+    keys = {_key(kind, value) for kind, value in facts}
+    return [{"report_id": report_id, "key": key, "audience": owner or EVERYONE} for key in keys]
+
+
+def series_of(owner: str | None, model: str | None, version: str | None, file: str, sha256: str | None) -> str:
+    """Equal for a report and the one that replaces it. With no model, a name such as `model.pt2` says too little."""
+    return hashlib.sha256(json.dumps([owner, model, version, file if model else sha256]).encode()).hexdigest()
+
+
+def _facts(report: Report) -> Iterator[tuple[str, str]]:
+    for violation in report.violations:
+        yield "rule", violation.rule
+    for program in report.programs:
+        for op in map(_plain_op, program.ops):
+            yield "op", op
+            yield "op", ".".join(op.split(".")[:2])
+        for need in program.needs:
+            yield "need", _plain_need(need.name)
+            if need.kind == "import":
+                yield "need", need.name.partition(".")[0]
+            if need.kind == "device":
+                yield "need", need.name.partition(":")[0]
+
+
+def _plain_op(name: str) -> str:
+    return name.strip().replace("::", ".").removeprefix("torch.ops.")
+
+
+def _plain_need(name: str) -> str:
+    kind, _, rest = name.strip().partition(":")
+    return _plain_op(rest if rest and kind in get_args(NeedKind) else name)
+
+
+def _key(kind: str, value: str) -> int:
+    """A name from a file can be longer than an index allows, or hold a NUL. Its digest is small, too."""
+    digest = hashlib.blake2b(f"{kind}:{value}".encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def matching_ids(connection: Connection, caller: Caller, filters: Filters, before: str | None, limit: int) -> list[str]:
+    """The newest reports that the caller may see and that match."""
+    found: list[str] = []
+    keys = filters.keys()
+    for audience in [None] if caller.admin else [caller.name, EVERYONE]:
+        span = _span(audience, filters, before)
+        rarest = _rarest(connection, span, keys)
+        query = span.where(KeyRow.key == rarest)
+        for key in set(keys) - {rarest}:
+            other = aliased(KeyRow)
+            # PostgreSQL would turn EXISTS into a join, and may then read all of the commoner key.
+            also = select(other.key).where(other.report_id == KeyRow.report_id, other.key == key)
+            query = query.where(also.scalar_subquery().is_not(None))
+        created_at = select(ReportRow.created_at).where(ReportRow.id == KeyRow.report_id).scalar_subquery()
+        if filters.since:
+            query = query.where(created_at >= filters.since)
+        if filters.until:
+            query = query.where(created_at < filters.until)
+        found += connection.scalars(query.limit(limit))
+    return sorted(found, reverse=True)[:limit]
+
+
+def _span(audience: str | None, filters: Filters, before: str | None) -> Select[str]:
+    query = select(KeyRow.report_id).order_by(KeyRow.report_id.desc())
+    if audience is not None:
+        query = query.where(KeyRow.audience == audience)
+    if filters.since:
+        query = query.where(KeyRow.report_id >= first_id_at(filters.since.timestamp() - SLACK_SECONDS))
+    # SQLite seeks by one upper bound only.
+    if upper := list(filter(None, [before, filters.until and first_id_at(filters.until.timestamp() + SLACK_SECONDS)])):
+        query = query.where(KeyRow.report_id < min(upper))
+    return query
+
+
+def _rarest(connection: Connection, span: Select[str], keys: Sequence[int]) -> int:
+    """The key whose entries reach furthest back, or run out."""
+    if len(keys) == 1:
+        return keys[0]
+    reach = {key: connection.scalar(span.where(KeyRow.key == key).offset(SAMPLE).limit(1)) or "" for key in keys}
+    return min(keys, key=reach.__getitem__)
