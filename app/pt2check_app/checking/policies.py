@@ -1,40 +1,65 @@
 """The server's named policies, and which of them applies."""
 
+import logging
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pt2check.errors import UsageError
 from pt2check.policy import Policy, default_policy, load_policy
+from pt2check_app.checking.checks import Terms
 from pt2check_app.settings import Settings
 from pt2check_schemas.listings import PolicyInfo
+from pt2check_schemas.options import Options
+
+log = logging.getLogger(__name__)
 
 DEFAULT = "default"
+NO_RUN = "a server calls a file's operators only if it is started with PT2CHECK_ALLOW_RUN=true"
 
 
 class Policies:
     """Each `NAME.toml` of the policy folder. `default.toml` replaces the built-in default."""
 
     def __init__(self, settings: Settings) -> None:
-        self._named = {DEFAULT: default_policy()} | (_load(settings.policy_dir) if settings.policy_dir else {})
+        self._allow_run = settings.allow_run
+        self._named = {DEFAULT: default_policy()}
+        files: dict[str, Path] = {}
+        for path, policy in (_load(settings.policy_dir) if settings.policy_dir else {}).items():
+            name = _name(path.stem)
+            if files.setdefault(name, path) != path:
+                raise UsageError(f"{files[name]} and {path} would both be the policy `{name}`: remove one")
+            if policy.document.run and not self._allow_run:
+                raise UsageError(f"{path}: the policy sets `run`, and {NO_RUN}")
+            self._named[name] = policy
+        for name, policy in self._named.items():
+            about = {"file": str(files.get(name, "built in")), "sha256": policy.sha256}
+            log.info("policy %s", name, extra=about | {"locked": policy.document.locked})
         self._patterns = [
             (pattern.strip(), self.named(name.strip()))
             for pattern, _, name in (entry.rpartition("=") for entry in settings.model_policies)
         ]
 
     def named(self, name: str | None) -> Policy:
-        name = DEFAULT if name is None else name
+        name = _name(name)
         if name not in self._named:
             raise UsageError(f"there is no policy {name!r}; the server has: {', '.join(sorted(self._named))}")
         return self._named[name]
 
     def for_caller(self, name: str | None) -> Policy:
-        if name not in (None, DEFAULT) and self._named[DEFAULT].document.locked:
+        if _name(name) != DEFAULT and self._named[DEFAULT].document.locked:
             raise UsageError("the server's default policy is locked, so `policy` cannot name another")
         return self.named(name)
 
     def for_model(self, model: str) -> Policy:
         matching = (policy for pattern, policy in self._patterns if fnmatchcase(model, pattern))
         return next(matching, self._named[DEFAULT])
+
+    def terms(self, policy: Policy, options: Options) -> Terms:
+        """A policy with a caller's options, if the server admits them."""
+        terms = Terms(policy, options)
+        if terms.plan.run and not self._allow_run:
+            raise UsageError(f"`run` is refused: {NO_RUN}")
+        return terms
 
     def infos(self) -> list[PolicyInfo]:
         return [
@@ -43,14 +68,16 @@ class Policies:
         ]
 
 
-def _load(folder: Path) -> dict[str, Policy]:
-    if not folder.is_dir():
-        raise UsageError(f"PT2CHECK_POLICY_DIR: {folder} is not a folder")
-    policies: dict[str, Policy] = {}
+def _name(name: str | None) -> str:
+    return DEFAULT if name is None or name.lower() == DEFAULT else name
+
+
+def _load(folder: Path) -> dict[Path, Policy]:
+    policies: dict[Path, Policy] = {}
     mistakes: dict[Path, UsageError] = {}
-    for path in sorted(folder.glob("*.toml")):
+    for path in _toml_files(folder):
         try:
-            policies[path.stem] = load_policy(path)
+            policies[path] = load_policy(path)
         except UsageError as error:
             mistakes[path] = error
     # A dialect file is no policy, but it may lie beside the policy that names it.
@@ -58,3 +85,16 @@ def _load(folder: Path) -> dict[str, Policy]:
     if messages := [str(error) for path, error in mistakes.items() if path.resolve() not in dialects]:
         raise UsageError("\n".join(messages))
     return policies
+
+
+def _toml_files(folder: Path) -> list[Path]:
+    try:
+        # macOS keeps a file's attributes in `._NAME` when it copies to another kind of disk.
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("._"))
+    except OSError as error:
+        raise UsageError(f"PT2CHECK_POLICY_DIR: {folder} is not a folder that can be read: {error.strerror}") from None
+    files = [path for path in paths if path.suffix.lower() == ".toml"]
+    for path in paths:
+        if path not in files and (".toml" in path.name.lower() or path.stem.lower() == DEFAULT):
+            log.warning("%s is not loaded, since its name does not end in .toml", path)
+    return files

@@ -1,5 +1,6 @@
 """Where reports go, and the exit status that they mean."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -43,21 +44,33 @@ def output_options(command: Command) -> Command:
 
 
 def wants_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    terminal = sys.stdout is not None and sys.stdout.isatty()
+    return terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def show(text: str) -> None:
-    """Reports are UTF-8, whatever the locale of the CI runner."""
-    click.echo(text.encode(errors="replace"), nl=False)
+    """Reports are UTF-8, whatever the locale of the CI runner. A reader that has left, as `head` does, is no error."""
+    try:
+        click.echo(text.encode(errors="replace"), nl=False)
+    except OSError as error:
+        # Otherwise Python would try the rest again at exit, and change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # Windows reports a closed pipe as an invalid argument.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise UsageError(f"standard output cannot be written: {error.strerror}") from None
 
 
 def emit(reports: Sequence[Report], output_format: Format, report_files: ReportFiles) -> NoReturn:
-    show(render(reports, output_format, colour=wants_colour(), root=Path.cwd()))
+    """Write to every place that can be written. The files come first, since standard output can block."""
+    failures = []
     for format, path in report_files:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(render(reports, format, root=Path.cwd()), encoding="utf-8")
+            path.write_bytes(render(reports, format, root=Path.cwd()).encode(errors="replace"))
         except OSError as error:
-            raise UsageError(f"{path}: cannot be written: {error.strerror}") from None
+            failures.append(f"{path}: cannot be written: {error.strerror}")
+    show(render(reports, output_format, colour=wants_colour(), root=Path.cwd()))
+    if failures:
+        raise UsageError("\n".join(failures))
     verdicts = {report.verdict for report in reports}
     sys.exit(1 if "failed" in verdicts else 3 if "incomplete" in verdicts else 0)

@@ -3,6 +3,7 @@
 import click
 
 from pt2check.errors import UsageError
+from pt2check_app.cli.systems import require_unix
 
 
 @click.command()
@@ -11,6 +12,7 @@ def backfill() -> None:
 
     Run it with the service's PT2CHECK_* variables. The service or its workers then run the jobs.
     """
+    require_unix()
     from pt2check_app.jobs.intake import catch_up
     from pt2check_app.registries.fetching import FetchError
     from pt2check_app.service import Service

@@ -2,12 +2,12 @@
 
 import hashlib
 import hmac
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from pt2check.errors import UsageError
 from pt2check_app.settings import Settings
+from pt2check_app.web.token_file import COMMENT, TokenLine, read_token_file
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,11 @@ class Tokens:
     def __init__(self, settings: Settings) -> None:
         entries = [_unnamed(token.get_secret_value(), admin=False) for token in settings.tokens]
         entries += [_unnamed(token.get_secret_value(), admin=True) for token in settings.admin_tokens]
+        # Not every reader of a file of variables takes comments off, and each word after a comma would be a token.
+        if any(COMMENT.search(token, 1) for token, _ in entries):
+            raise UsageError("PT2CHECK_TOKENS and PT2CHECK_ADMIN_TOKENS cannot hold a comment: remove the ` #`")
         if settings.tokens_file:
-            entries += _read(settings.tokens_file)
+            entries += map(_listed, read_token_file(settings.tokens_file))
         self._callers = {_digest(token): caller for token, caller in entries}
 
     @property
@@ -53,21 +56,5 @@ def _unnamed(token: str, *, admin: bool) -> tuple[str, Caller]:
     return token, Caller(f"token-{_digest(token).hex()[:12]}", admin)
 
 
-def _read(path: Path) -> Iterator[tuple[str, Caller]]:
-    try:
-        lines = [line.split() for line in path.read_text(encoding="utf-8-sig").splitlines()]
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"PT2CHECK_TOKENS_FILE cannot be read: {error}") from None
-    entries = [(number, words) for number, words in enumerate(lines, 1) if words and not words[0].startswith("#")]
-    if not entries:
-        raise UsageError(f"{path} holds no token")
-    for number, words in entries:
-        match words:
-            case [token]:
-                yield _unnamed(token, admin=False)
-            case [name, token] if token != "admin":
-                yield token, Caller(name)
-            case [name, token, "admin"]:
-                yield token, Caller(name, admin=True)
-            case _:
-                raise UsageError(f"{path}:{number}: a line is `TOKEN`, `NAME TOKEN` or `NAME TOKEN admin`")
+def _listed(line: TokenLine) -> tuple[str, Caller]:
+    return (line.token, Caller(line.name, line.admin)) if line.name else _unnamed(line.token, admin=False)

@@ -6,8 +6,6 @@ import socket
 import sys
 from contextlib import ExitStack, closing
 
-import uvicorn
-
 from pt2check.errors import UsageError
 from pt2check_app.checking.runner import Runner
 from pt2check_app.jobs.worker import running_jobs
@@ -16,6 +14,7 @@ from pt2check_app.service import Service
 from pt2check_app.settings import Settings
 from pt2check_app.web.application import create_app
 from pt2check_app.web.auth import Tokens
+from pt2check_app.web.connections import HttpServer
 from pt2check_app.web.uploads import Uploads
 from pt2check_app.web.verifier import Verifier
 
@@ -36,7 +35,7 @@ def run_server(settings: Settings, host: str, port: int, *, run_jobs: bool) -> N
             resources.enter_context(running_jobs(service, runner, settings.base_url(url)))
         app = create_app(AppState(service, tokens, Uploads(service), Verifier(service, runner)), resources)
         log.info("listening on %s", url, extra={"data_dir": str(service.folder.root), "tokens": tokens.required})
-        uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, server_header=False)).run([listener])
+        HttpServer(app).run([listener])
 
 
 def _listen(host: str, port: int, *, loopback_only: bool) -> socket.socket:
