@@ -12,10 +12,13 @@ import httpx
 import tenacity
 from pydantic import BaseModel, ValidationError
 
+from pt2check.engine import unfinished
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
+from pt2check.policy import default_policy, make_plan
 from pt2check.readers.thin import write_thin
 from pt2check_app.checking.files import printable
+from pt2check_schemas.fleet import Labels, Recheck, Versions
 from pt2check_schemas.jobs import Record
 from pt2check_schemas.options import Options
 from pt2check_schemas.problems import Problem
@@ -30,6 +33,7 @@ TIMEOUT = httpx.Timeout(120, connect=10, read=2 * 3600)
 TRIES = {httpx.codes.TOO_MANY_REQUESTS: 20, httpx.codes.SERVICE_UNAVAILABLE: 5}
 LONGEST_WAIT_SECONDS = 60
 CONNECT_TRIES = 3
+NEEDS_WHOLE_FILE = ("weights-not-sent", "range-not-sent")
 
 
 class ServerError(Exception):
@@ -44,19 +48,62 @@ def verify_remote(
     policy: str | None = None,
     baseline: Path | None = None,
     progress: Progress | None = None,
+    labels: Labels | None = None,
 ) -> Report:
     """Have the server check a file, sending only what the check reads. `progress` follows a whole upload."""
-    query = options.model_dump(mode="json", exclude_defaults=True) | {"name": printable(str(path))}
-    if policy is not None:
-        query["policy"] = policy
-    files = {field: (str(file), file) for field, file in (("file", path), ("baseline", baseline)) if file}
-    if not options.deep:
+    query, files = _upload(path, options, policy, baseline, labels)
+    if not (options.deep or options.run):
         with _thin(files) as bundles:
             report = _ask(server, "POST", "verify", query | {"thin": True}, Report, bundles)
-        # The server's policy can call for a deep check.
-        if not any(skipped.incomplete and skipped.code == "weights-not-sent" for skipped in report.skipped):
+        # The server's policy can call for a deep check, and a newer server for bytes that we do not know to send.
+        if not any(skipped.incomplete and skipped.code in NEEDS_WHOLE_FILE for skipped in report.skipped):
             return report
     return _ask(server, "POST", "verify", query, Report, files, progress)
+
+
+def attest_remote(
+    server: str, path: Path, options: Options, *, policy: str | None, baseline: Path | None, labels: Labels
+) -> tuple[Report, str]:
+    """Send the whole file, for its report and the envelope that the server signs."""
+    query, files = _upload(path, options, policy, baseline, labels)
+    response = _send(server, "POST", "verify", query | {"format": "attestation"}, files)
+    stored = httpx.URL(response.headers.get("Content-Location", "")).path.rpartition("/")[2]
+    if not stored:
+        raise ServerError("the server did not store the report")
+    return _ask(server, "GET", f"reports/{stored}", {}, Report), response.text
+
+
+def no_answer(name: str, error: ServerError) -> Report:
+    return unfinished(make_plan(Options(), default_policy()), name=name, size=None, code="no-answer", why=str(error))
+
+
+def _upload(
+    path: Path, options: Options, policy: str | None, baseline: Path | None, labels: Labels | None
+) -> tuple[dict[str, Any], Files]:
+    query = _given(options, name=printable(str(path)), policy=policy, **dict(labels or {}))
+    return query, {field: (str(file), file) for field, file in (("file", path), ("baseline", baseline)) if file}
+
+
+def _given(options: Options, **more: object) -> dict[str, Any]:
+    """Only what is set, so that an older server takes what it can."""
+    named = {name: value for name, value in more.items() if value is not None}
+    return options.model_dump(mode="json", exclude_defaults=True) | named
+
+
+def start_recheck(
+    server: str, options: Options, *, policy: str | None, model: str | None, versions: Versions
+) -> Recheck:
+    return _ask(server, "POST", "rechecks", _given(options, policy=policy, model=model, versions=versions), Recheck)
+
+
+def get_recheck(server: str, recheck_id: str) -> Recheck:
+    return _ask(server, "GET", f"rechecks/{recheck_id}", {}, Recheck)
+
+
+def find_record(server: str, sha256: str, *, model: str | None, policy: str | None) -> Record:
+    """The verdict on these bytes under a policy, or a pass on stricter terms."""
+    query = _given(Options(), sha256=sha256, model=model, policy=policy, or_stricter=True)
+    return _ask(server, "GET", "records", query, Record)
 
 
 def get_record(server: str, model: str, sha256: str, baseline_sha256: str | None = None) -> Record:
@@ -101,6 +148,21 @@ def _ask(
     files: Files | None = None,
     progress: Progress | None = None,
 ) -> Answer:
+    response = _send(server, method, route, query, files, progress)
+    try:
+        return answer.model_validate_json(response.content)
+    except ValidationError:
+        raise ServerError(f"the answer of {response.url.netloc.decode()} is not that of a pt2check server") from None
+
+
+def _send(
+    server: str,
+    method: str,
+    route: str,
+    query: dict[str, Any],
+    files: Files | None = None,
+    progress: Progress | None = None,
+) -> httpx.Response:
     url = _url(server, route)
     token = os.environ.get("PT2CHECK_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable()):
@@ -119,12 +181,9 @@ def _ask(
         response = tenacity.Retrying(retry=_worth_another_try, wait=_seconds_to_wait)(send)
     except httpx.RequestError as error:
         raise ServerError(f"{url.netloc.decode()} gave no answer: {error or type(error).__name__}") from None
-    if response.status_code not in (httpx.codes.OK, 422):
+    if response.status_code not in (httpx.codes.OK, httpx.codes.ACCEPTED, 422):
         raise _refusal(response)
-    try:
-        return answer.model_validate_json(response.content)
-    except ValidationError:
-        raise ServerError(f"the answer of {url.netloc.decode()} is not that of a pt2check server") from None
+    return response
 
 
 def _url(server: str, route: str) -> httpx.URL:

@@ -71,10 +71,20 @@ class Service:
         # Another try may well finish what this one could not.
         if report.verdict != "incomplete":
             new.record_key = check.record_key
-        if report.verdict == "passed" and not check.terms.weakened_by():
+        weakened_by = check.terms.weakened_by()
+        if report.verdict == "passed" and not weakened_by:
             new.implied_key = check.terms.plain_key(check.file.sha256)
         if self.signer:
-            statement = statement_of(report, check, new.created_at, model=origin.model, version=origin.version)
+            statement = statement_of(
+                report,
+                check.file,
+                check.baseline,
+                checked_at=new.created_at,
+                options=new.options,
+                weakened_by=weakened_by,
+                model=origin.model,
+                version=origin.version,
+            )
             new.attestation = self.signer.sign(statement)
         return new
 

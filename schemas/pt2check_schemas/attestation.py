@@ -30,6 +30,7 @@ class Predicate(Output):
     tool_version: str
     options: dict[str, Any] = Field(description="Those that the caller gave, by their names in Python.")
     policy: Resource
+    overrides: list[str] = Field(description="The globs of each `[[override]]` of the policy that applied.")
     baseline: Resource | None
     accepted: Digest | None = Field(description="Of the accepted findings.")
     weakened_by: list[str] = Field(description="The options that may have let through what the policy would not.")
@@ -46,3 +47,13 @@ class Statement(Output):
     subject: list[Resource] = Field(min_length=1, max_length=1)
     predicate_type: Literal["urn:pt2check:verdict:v1"] = Field(alias="predicateType")
     predicate: Predicate
+
+
+class Admission(Output):
+    """What `pt2check gate --attestation` answers."""
+
+    passed: bool
+    file: str
+    sha256: str
+    refusals: list[str]
+    attested: Predicate | None = Field(description="Set if a trusted key signed a statement about these bytes.")

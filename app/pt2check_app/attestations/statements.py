@@ -1,33 +1,41 @@
 """What is stated about a check of a whole file."""
 
 from datetime import datetime
+from typing import Any
 
-from pt2check_app.checking.checks import Check
 from pt2check_app.checking.files import StoredFile
 from pt2check_schemas.attestation import Digest, Predicate, Resource, Statement
 from pt2check_schemas.report import Report
 
 
 def statement_of(
-    report: Report, check: Check, checked_at: datetime, *, model: str | None = None, version: str | None = None
+    report: Report,
+    file: StoredFile,
+    baseline: StoredFile | None,
+    *,
+    checked_at: datetime,
+    options: dict[str, Any],
+    weakened_by: list[str],
+    model: str | None,
+    version: str | None,
 ) -> Statement:
-    assert not check.thin
     checked = report.checked
     predicate = Predicate(
         verdict=report.verdict,
         checked_at=checked_at,
         tool_version=checked.tool_version,
-        options=check.terms.given_options,
+        options=options,
         policy=Resource(name=checked.policy, digest=Digest(sha256=checked.policy_sha256)),
-        baseline=_resource(check.baseline) if check.baseline else None,
+        overrides=checked.overrides,
+        baseline=_resource(baseline) if baseline else None,
         accepted=Digest(sha256=checked.accepted_sha256) if checked.accepted_sha256 else None,
-        weakened_by=check.terms.weakened_by(),
+        weakened_by=weakened_by,
         model=model,
         version=version,
     )
     return Statement(
         type="https://in-toto.io/Statement/v1",
-        subject=[_resource(check.file)],
+        subject=[_resource(file)],
         predicate_type="urn:pt2check:verdict:v1",
         predicate=predicate,
     )

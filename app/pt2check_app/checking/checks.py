@@ -18,6 +18,7 @@ from pt2check.policy import Policy, make_plan
 from pt2check.readers.thin import weightless_bundle
 from pt2check.version import __version__
 from pt2check_app.checking.files import StoredFile
+from pt2check_app.checking.weakening import weakened_by
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report, Verdict
 
@@ -55,24 +56,7 @@ class Terms:
         return self.options.model_dump(mode="json", exclude_defaults=True)
 
     def weakened_by(self) -> list[str]:
-        """The options with which a file can pass that the policy alone would fail."""
-        if not self.given_options:
-            return []
-        asked, granted = self.plan, make_plan(Options(), self.policy)
-        added_dialects = [dialect for dialect in asked.dialects if dialect not in granted.dialects]
-        weakens = {
-            "allow_global": not asked.allowed_globals <= granted.allowed_globals,
-            "allow_compiled": asked.allow_compiled and not granted.allow_compiled,
-        }
-        # Under a locked policy the report also holds all that the policy alone finds.
-        if asked.floor is None:
-            weakens |= {
-                "dialect": any(dialect not in asked.dialects for dialect in granted.dialects)
-                or any(dialect.custom_ops for dialect in added_dialects),
-                "target_torch": granted.target_torch not in (None, asked.target_torch),
-                "target_device": granted.target_device not in (None, asked.target_device),
-            }
-        return [option for option, weaker in weakens.items() if weaker]
+        return weakened_by(self.plan, make_plan(Options(), self.policy)) if self.given_options else []
 
     def unfinished(self, name: str, code: str, why: str, size: int | None = None) -> Report:
         return unfinished(self.plan, name=name, size=size, code=code, why=why)

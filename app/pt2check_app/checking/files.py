@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from pt2check.errors import UsageError
 from pt2check.limits import MIB, LimitError, Limits
 
 # The database shares the disk, and must still be able to finish the jobs that it has accepted.
@@ -20,6 +21,16 @@ class StoredFile:
     name: str
     size: int
     sha256: str
+
+
+def hashed(path: Path) -> StoredFile:
+    """A file that is on this machine already."""
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return StoredFile(path, printable(str(path)), path.stat().st_size, digest)
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read: {error.strerror}") from None
 
 
 def printable(text: str, length: int = NAME_LENGTH) -> str:

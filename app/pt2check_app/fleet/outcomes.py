@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pt2check.catalog.releases import Release, format_release, releases
 from pt2check.program.findings import quote
 from pt2check_schemas.fleet import Cause, Outcome
 from pt2check_schemas.report import Report, Violation
@@ -15,13 +16,16 @@ _NEED_OF_RULE = {
 MOST_CAUSES = 50
 
 
-def compare(stored: Report, fresh: Report) -> dict[str, Any]:
+def compare(stored: Report, fresh: Report, target: Release | None) -> dict[str, Any]:
     """The fields of a `RecheckResult` that a check decides."""
     known = {violation.fingerprint for violation in _errors(stored)}
     needs: list[Violation] = []
     faults: list[Violation] = []
     for violation in _errors(fresh):
         (needs if _is_old_need(violation, fresh) else faults).append(violation)
+    # A module of torch's may have lost an operator that it once registered, and then no import helps.
+    if not faults and _cannot_load(target, fresh):
+        needs, faults = [], needs
     new_faults = [violation for violation in faults if violation.fingerprint not in known]
     gaps = [f"{skipped.what}: {skipped.why}" for skipped in fresh.skipped if skipped.incomplete]
 
@@ -51,6 +55,12 @@ def _is_old_need(violation: Violation, report: Report) -> bool:
     if kind == "import":
         names = [name.partition(".")[0] for name in names]
     return any(quote(name) in violation.message for name in names)
+
+
+def _cannot_load(target: Release | None, report: Report) -> bool:
+    if target is None or target not in releases():
+        return False
+    return any(program.releases and format_release(target) not in program.releases for program in report.programs)
 
 
 def _cause(violation: Violation) -> Cause:

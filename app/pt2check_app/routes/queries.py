@@ -11,6 +11,7 @@ from pt2check_app.service import Service
 from pt2check_app.storage.reports import Origin
 from pt2check_app.web.auth import Caller
 from pt2check_schemas.base import Input
+from pt2check_schemas.fleet import Labels
 from pt2check_schemas.jobs import Name
 from pt2check_schemas.options import Format, Options
 
@@ -34,11 +35,11 @@ class OptionsQuery(Options, QueryString):
         return Options(**self.model_dump(include=set(Options.model_fields)))
 
 
-class UploadQuery(OptionsQuery):
+class UploadQuery(Labels, OptionsQuery):
+    model_config = ConfigDict(defer_build=False)
+
     policy: Name | None = Field(None, description="One of the server's policies.", examples=["default"])
     name: Name | None = Field(None, description="The file's name in the report; a raw body has none of its own.")
-    model: Name | None = Field(None, description="A label to find the report by. It does not choose the policy.")
-    version: Name | None = Field(None, description="A label, too.")
 
     def terms(self, policies: Policies) -> Terms:
         return Terms(policies.for_caller(self.policy), self.options())
