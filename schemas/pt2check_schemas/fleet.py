@@ -5,21 +5,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from pt2check_schemas.base import Input, Output
-from pt2check_schemas.jobs import Name, ReportLink
+from pt2check_schemas.base import Output
+from pt2check_schemas.jobs import ReportLink
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Source, Verdict
 
 Versions = Literal["newest", "all"]
 RecheckState = Literal["queued", "running", "done"]
 Outcome = Literal["newly-fails", "failed-before", "passes", "not-checked"]
-
-
-class Labels(Input):
-    """What a caller calls a file, to find its report by."""
-
-    model: Name | None = Field(None, description="A label to find the report by. It does not choose the policy.")
-    version: Name | None = Field(None, description="A label, too.")
 
 
 class ReportEntry(ReportLink):

@@ -12,7 +12,7 @@ from pt2check_app.attestations.statements import statement_of
 from pt2check_app.checking.files import hashed
 from pt2check_app.checking.weakening import weakened_by
 from pt2check_app.cli.batch import LocalCheck, check_here
-from pt2check_schemas.fleet import Labels
+from pt2check_schemas.labels import Labels
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report
 

@@ -11,8 +11,8 @@ from pt2check_app.service import Service
 from pt2check_app.storage.reports import Origin
 from pt2check_app.web.auth import Caller
 from pt2check_schemas.base import Input
-from pt2check_schemas.fleet import Labels
 from pt2check_schemas.jobs import Name
+from pt2check_schemas.labels import Labels
 from pt2check_schemas.options import Format, Options
 
 
