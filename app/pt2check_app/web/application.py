@@ -10,7 +10,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from pt2check.version import __version__
-from pt2check_app.routes import front, health, jobs, records, reference, reports, verify, webhooks
+from pt2check_app.routes import front, health, jobs, rechecks, records, reference, reports, verify, webhooks
 from pt2check_app.routes.dependencies import AppState, caller
 from pt2check_app.web import problems
 from pt2check_app.web.middleware import RequestMiddleware
@@ -51,8 +51,9 @@ def create_app(context: AppState | None = None, resources: ExitStack | None = No
     app.state.context = context
     app.add_middleware(RequestMiddleware)
     guarded = APIRouter(dependencies=[Depends(caller)], responses=problems.documented(401))
-    for router in (verify.router, jobs.router, reports.router, records.router, reference.router, health.guarded):
-        guarded.include_router(router)
+    for group in (verify, jobs, reports, rechecks, records, reference):
+        guarded.include_router(group.router)
+    guarded.include_router(health.guarded)
     for router in (guarded, webhooks.router, health.router, front.router):
         app.include_router(router)
     app.openapi = partial(complete_schema, app)  # type: ignore[method-assign]
