@@ -16,6 +16,7 @@ COMMANDS = {
     "serve": "serve",
     "worker": "worker",
     "gate": "gate",
+    "fleet": "fleet",
     "backfill": "registry",
     "mlflow": "registry",
 }
