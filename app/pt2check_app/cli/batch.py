@@ -13,10 +13,10 @@ from pt2check.engine import check, unfinished
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
 from pt2check.plan.plan import Plan
-from pt2check.policy import default_policy, make_plan
 from pt2check_app.checking.tasks import without_garbage_collection
 from pt2check_app.cli.progress import progress_bar
 from pt2check_app.cores import usable_cores
+from pt2check_schemas.labels import Labels
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report
 
@@ -77,19 +77,25 @@ def _check_in_workers(checks: Sequence[LocalCheck], limits: Limits) -> list[Repo
 
 
 def check_on_server(
-    server: str, files: Sequence[Path], options: Options, policy: str | None, baseline: Path | None
+    server: str,
+    files: Sequence[Path],
+    options: Options,
+    policy: str | None,
+    baseline: Path | None,
+    labels: Labels | None = None,
 ) -> list[Report]:
     from concurrent.futures import ThreadPoolExecutor
 
-    from pt2check_app.client import ServerError, verify_remote
+    from pt2check_app.client import ServerError, no_answer, verify_remote
 
     def ask(file: Path) -> Report:
-        with progress_bar(file.name, wanted=options.deep and len(files) == 1) as progress:
+        with progress_bar(file.name, wanted=(options.deep or options.run) and len(files) == 1) as progress:
             try:
-                report = verify_remote(server, file, options, policy=policy, baseline=baseline, progress=progress)
+                report = verify_remote(
+                    server, file, options, policy=policy, baseline=baseline, progress=progress, labels=labels
+                )
             except ServerError as error:
-                plan = make_plan(Options(), default_policy())
-                return unfinished(plan, name=str(file), size=None, code="no-answer", why=str(error))
+                return no_answer(str(file), error)
         report.artifact.name = clip(str(file))
         return report
 

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn, TypeVar, cast, get_args
+from typing import Literal, NoReturn, TypeVar, cast, get_args
 
 import click
 
@@ -15,18 +15,23 @@ from pt2check_schemas.options import Format
 from pt2check_schemas.report import Report
 
 Command = TypeVar("Command", bound=Callable[..., object])
-ReportFiles = Sequence[tuple[Format, Path]]
+FileFormat = Literal[Format, "attestation"]
+ReportFiles = Sequence[tuple[FileFormat, Path]]
 
 FORMATS = click.Choice(get_args(Format), case_sensitive=False)
 
 
 def _report_files(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> ReportFiles:
+    formats = FORMATS
+    # Only `verify` checks files itself, and so has something to sign.
+    if context.command.name == "verify":
+        formats = click.Choice(get_args(FileFormat), case_sensitive=False)
     files = []
     for value in values:
         name, _, path = value.partition("=")
         if not path:
             raise click.BadParameter(f"write FORMAT=PATH, such as sarif=model.sarif, not {value!r}")
-        files.append((cast(Format, FORMATS.convert(name, parameter, context)), Path(path).expanduser()))
+        files.append((cast(FileFormat, formats.convert(name, parameter, context)), Path(path).expanduser()))
     return files
 
 
@@ -60,13 +65,14 @@ def show(text: str) -> None:
             raise UsageError(f"standard output cannot be written: {error.strerror}") from None
 
 
-def emit(reports: Sequence[Report], output_format: Format, report_files: ReportFiles) -> NoReturn:
+def emit(reports: Sequence[Report], output_format: Format, report_files: ReportFiles, envelopes: str = "") -> NoReturn:
     """Write to every place that can be written. The files come first, since standard output can block."""
     failures = []
     for format, path in report_files:
+        text = envelopes if format == "attestation" else render(reports, format, root=Path.cwd())
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(render(reports, format, root=Path.cwd()).encode(errors="replace"))
+            path.write_bytes(text.encode(errors="replace"))
         except OSError as error:
             failures.append(f"{path}: cannot be written: {error.strerror}")
     show(render(reports, output_format, colour=wants_colour(), root=Path.cwd()))
