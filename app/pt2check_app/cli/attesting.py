@@ -1,12 +1,12 @@
 """`verify --report attestation=PATH`: checks whose verdicts are signed, here or by a server."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pt2check.errors import UsageError
-from pt2check.plan.plan import Plan
+from pt2check.policy import Policy, make_plan
 from pt2check_app.attestations.signing import MAKE_KEY, Signer
 from pt2check_app.attestations.statements import statement_of
 from pt2check_app.checking.files import hashed
@@ -18,9 +18,9 @@ from pt2check_schemas.report import Report
 
 
 def attest_here(
-    checks: Sequence[LocalCheck], options: Options, granted: Callable[[Path], Plan], labels: Labels
+    checks: Sequence[LocalCheck], options: Options, policy: Policy, labels: Labels
 ) -> tuple[list[Report], str]:
-    """The reports, and an envelope on a line for each. `granted` gives a file's plan without the caller's options."""
+    """The reports, and an envelope on a line for each."""
     if not (key := os.environ.get("PT2CHECK_SIGNING_KEY")):
         raise UsageError(f"an attestation needs the path of a private key in PT2CHECK_SIGNING_KEY: {MAKE_KEY}")
     signer = Signer(Path(key))
@@ -39,7 +39,7 @@ def attest_here(
             files[check.baseline] if check.baseline else None,
             checked_at=datetime.now(UTC),
             options=options.model_dump(mode="json", exclude_defaults=True),
-            weakened_by=weakened_by(check.plan, granted(check.file)),
+            weakened_by=weakened_by(check.plan, make_plan(Options(), policy)),
             model=labels.model,
             version=labels.version,
         )
