@@ -92,6 +92,7 @@ def _tags(job: Job) -> dict[str, str]:
     """Every tag is always written, since a copied version brings the old ones. The verdict comes last."""
     by_file = sorted(job.reports, key=lambda report: report.file)
     digests = [report.sha256 for report in by_file if report.sha256]
+    attestations = [report.attestation_url for report in by_file if report.attestation_url]
     worst = job.reports[0] if job.reports else None
     return {
         "pt2check.errors": str(sum(report.errors for report in job.reports)),
@@ -99,5 +100,6 @@ def _tags(job: Job) -> dict[str, str]:
         "pt2check.sha256": ",".join(digests[:TAGGED_DIGESTS]) or "none",
         "pt2check.policy": worst.policy if worst else "none",
         "pt2check.report": f"{worst.url}?format=html" if worst else "none",
+        "pt2check.attestation": ",".join(attestations[:TAGGED_DIGESTS]) or "none",
         VERDICT_TAG: str(job.verdict),
     }
