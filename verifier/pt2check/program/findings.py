@@ -42,6 +42,7 @@ class Flaw(Enum):
     LAYOUT = "archive/layout"
     MALFORMED = "archive/malformed"
     UNKNOWN_FIELD = "archive/unknown-field"
+    BINARY_EXTRA_FILE = "archive/binary-extra-file"
     INVALID_NODE = "graph/invalid-node"
     INVALID_VALUE = "metadata/invalid-value"
     OPAQUE_PICKLE = "security/opaque-pickle"

@@ -25,7 +25,7 @@ MODULES = (
     metadata,
     module_call,
     policy,
-    portability,
+    *portability.MODULES,
     security,
     *shapes.MODULES,
     *signature.MODULES,

@@ -1,0 +1,5 @@
+"""Whether torch can load and call the program, and on which hosts."""
+
+from pt2check.rules.portability import hosts
+
+MODULES = (hosts,)
