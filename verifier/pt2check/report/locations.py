@@ -52,6 +52,7 @@ class Place(Struct, gc=False):
 class Locator:
     def __init__(self, program: Program | None) -> None:
         self._program = program
+        self.program_name = program.name if program else None
         self._graphs = program.graphs if program else []
         self._frames: dict[str, Frame | None] = {}
         self._modules: dict[str, tuple[str | None, str | None]] = {}
@@ -98,7 +99,7 @@ class Locator:
         graph = self._graphs[node.graph] if node else finding.graph
         module, module_class = place.module
         fields = {
-            "program": self._program.name if self._program else None,
+            "program": self.program_name,
             "graph": graph.path if graph else None,
             "node": node.name if node else None,
             "op": short_name(node.target) if node else None,
@@ -119,19 +120,15 @@ class Locator:
     def neighbourhood(self, node: Node) -> Neighbourhood:
         graph = self._graphs[node.graph]
         producers = graph.bindings.producers
-        returned = {name for output in graph.outputs for name in output.names}
+        # An undefined input is the likely fault, so it is never among those that are left out.
+        reads = list(dict.fromkeys(node.reads))
+        if len(reads) > _MOST_NEIGHBOURS:
+            reads.sort(key=lambda name: name in producers)
         inputs = [
-            self._edge(graph, name, producers.get(name), self._role(graph, name))
-            for name in list(dict.fromkeys(node.reads))[:_MOST_NEIGHBOURS]
+            self._edge(graph, name, producers.get(name), self._role(graph, name)) for name in reads[:_MOST_NEIGHBOURS]
         ]
-        outputs = []
-        for name in node.results[:_MOST_NEIGHBOURS]:
-            readers = graph.readers.get(name, [])[:_MOST_NEIGHBOURS]
-            outputs += [self._edge(graph, name, reader, "") for reader in readers]
-            if name in returned:
-                outputs.append(self._edge(graph, name, None, "output"))
-            elif not readers:
-                outputs.append(self._edge(graph, name, None, "unused"))
+        uses = [use for name in node.results for use in self._uses(graph, name)]
+        outputs = [self._edge(graph, *use) for use in uses[:_MOST_NEIGHBOURS]]
         arguments = ", ".join(
             f"{slot.name}={argument}" if slot.by_keyword else str(argument)
             for slot, argument in zip(node.slots[:_LONGEST_CALL], node.arguments, strict=False)
@@ -140,13 +137,28 @@ class Locator:
         call = f"{node.name} = {short_name(node.target)}({clip(arguments, _LONGEST_CALL)})"
         if types:
             call += f" -> {types}"
+        if len(node.results) > _MOST_NEIGHBOURS:
+            call += f" and {len(node.results) - _MOST_NEIGHBOURS:,} more"
         return Neighbourhood(
             node=clip(node.name),
             op=clip(short_name(node.target)),
             call=clip(call),
             inputs=inputs,
-            outputs=outputs[:_MOST_NEIGHBOURS],
+            outputs=outputs,
+            more_inputs=len(reads) - len(inputs),
+            more_outputs=len(uses) - len(outputs),
         )
+
+    def _uses(self, graph: Graph, name: str) -> list[tuple[str, Node | None, str]]:
+        """Each reader of a value, or else a word for where it goes."""
+        uses: list[tuple[str, Node | None, str]] = [(name, reader, "") for reader in graph.readers.get(name, ())]
+        if name in self._returned[graph.index]:
+            return [*uses, (name, None, "output")]
+        return uses or [(name, None, "unused")]
+
+    @cached_property
+    def _returned(self) -> list[set[str]]:
+        return [{name for output in graph.outputs for name in output.names} for graph in self._graphs]
 
     @cached_property
     def _roles(self) -> dict[str | None, str]:

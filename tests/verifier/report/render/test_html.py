@@ -1,12 +1,43 @@
 """The HTML report, in a real browser with no network."""
 
+import re
+
 import pytest
+import torch
 from playwright.sync_api import expect
 
+from pt2check import verify
 from pt2check.report.render import render
 from pt2check_schemas.report import Edge
 from tests.browser import open_page
+from tests.editing import EditableArchive
+from tests.models import function, save, saved
 from tests.verifier.report.render.reports import failed, hostile, incomplete, node, passed, violation
+
+ONES = (torch.ones(2),)
+# The most lines that any showing of a text takes.
+LINES_OF = """text => {
+    const holders = [...document.querySelectorAll("code, .whole, .box")].filter(each => each.textContent === text);
+    const lines = each => each.getBoundingClientRect().height / parseFloat(getComputedStyle(each).lineHeight);
+    return Math.max(...holders.map(each => Math.round(lines(each))));
+}"""
+
+
+class Layers(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.h = torch.nn.ModuleList(torch.nn.Sequential(*(torch.nn.Linear(2, 2) for _ in range(7))) for _ in range(80))
+
+    def forward(self, x):
+        for layer in self.h:
+            x = layer(x)
+        return x
+
+
+@pytest.fixture(scope="module")
+def layers():
+    """One fault in each of 560 modules, which is more than a report lists."""
+    return verify(torch.export.export(Layers(), ONES), dialect="CORE_ATEN")
 
 
 @pytest.fixture
@@ -15,7 +46,7 @@ def show(browser, repository):
     file = repository / "report.html"
     requests, complaints = set(), []
     with open_page(browser, offline=True) as page:
-        page.on("request", lambda request: requests.add(request.url))
+        page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
         page.on("console", lambda message: complaints.append(message.text))
 
         def opened(*reports):
@@ -28,7 +59,7 @@ def show(browser, repository):
 
 
 def shown_rules(page):
-    return page.locator(".violation:not([hidden]) > header code").all_text_contents()
+    return page.locator(".violation:visible > header code").all_text_contents()
 
 
 def test_report_has_the_verdict_the_source_and_the_program(show):
@@ -39,8 +70,8 @@ def test_report_has_the_verdict_the_source_and_the_program(show):
     expect(page.locator(".signature")).to_contain_text("float32[s0, 3, 224, 224]")
     expect(page.locator(".signature")).to_contain_text("1 <= s0 <= 64")
     expect(page.locator(".needs")).to_contain_text("acme.soft_clip.default import the module that registers it")
-    expect(page.locator(".ops tr").first).to_have_text("aten.conv2d.default20")
-    expect(page.locator(".suppressed")).to_contain_text("the backend has a kernel")
+    expect(page.locator(".ops li").first).to_have_text("aten.conv2d.default20")
+    expect(page.locator(".violation.suppressed")).to_contain_text("the backend has a kernel")
     page.get_by_text("Also at 1 other line").click()
     expect(page.get_by_text("models/resnet.py:104", exact=True)).to_be_visible()
 
@@ -77,35 +108,153 @@ def test_tree_marks_faulty_modules_and_filters_from_the_keyboard(show):
 def test_picture_has_shapes_on_its_edges(show):
     page = show(failed())
 
-    expect(page.locator("svg .faulty text")).to_have_text(["add__0", "aten.add_.Tensor"])
+    expect(page.locator(".picture .faulty")).to_have_text("add__0aten.add_.Tensor")
     shapes = ["f32[s0, 64, 56, 56]", "f32[s0, 1, 56, 56]", "f32[s0, 64, 56, 56]"]
-    expect(page.locator("svg .edge text")).to_have_text(shapes)
+    expect(page.locator(".picture .wire")).to_have_text(shapes)
 
 
-def test_crowded_picture_has_no_overlap(show):
+def test_crowded_picture_counts_what_it_leaves_out(show):
+    program = torch.export.export(function(lambda x: torch.stack([y + n for y in [x.sin()] for n in range(80)])), ONES)
+    archive = EditableArchive(save(program)).retarget("sin", "torch.sin").retarget("stack", "torch.stack")
+
+    page = show(verify(archive.bytes()))
+
+    expect(page.locator(".reads li").nth(6)).to_contain_text("74 more")
+    expect(page.locator(".feeds li").last).to_contain_text("74 more")
+
+
+def test_picture_of_the_first_release_does_not_claim_an_exact_count(show):
     report = failed()
-    edge = Edge(value="p_encoder_layer_11_attention_output_dense_weight", type="f32[s0, 12, s1, 64]", op="parameter")
-    report.violations[0].neighbourhood.inputs = [edge] * 40
+    report.violations[0].neighbourhood.outputs *= 8
+
+    expect(show(report).locator(".reads li").last).to_contain_text("at least 2 more")
+
+
+def test_undefined_input_stands_out_however_many_are_sound(show):
+    archive = EditableArchive(
+        save(torch.export.export(function(lambda x: torch.cat([x + n for n in range(20)])), ONES))
+    )
+    archive.node("cat")["inputs"][0]["arg"]["as_tensors"][-1]["name"] = "ghost"
+
+    page = show(verify(archive.bytes()))
+
+    expect(page.locator(".picture .undefined b")).to_have_text("ghost")
+    colour = page.locator(".violation .severity").first.evaluate("label => getComputedStyle(label).color")
+    expect(page.locator(".picture .undefined")).to_have_css("border-top-color", colour)
+
+
+def test_narrowing_to_a_module_shows_its_own_lines_nodes_and_pictures(show, layers):
+    page = show(layers)
+    button = page.get_by_role("button", name=re.compile(r"in h\.7$"))
+
+    button.click()
+
+    expect(page.locator(".faulty b:visible")).to_have_text(["linear_49"])
+    expect(page.locator(".place:visible")).to_contain_text(["h.7.0 (Linear)"])
+    expect(page.locator(".extent").first).to_have_text("7 of 560 places", use_inner_text=True)
+    expect(page.get_by_role("status")).to_contain_text(f"{button.inner_text()} of")
+
+
+def test_every_module_is_marked_and_every_node_found_past_the_limit_of_places(show, layers):
+    (fault,) = [found for found in layers.violations if found.rule == "op/not-in-dialect"]
+    page = show(layers)
+
+    assert {at.module.split(".")[1] for at in fault.locations} == set(map(str, range(80)))
+    expect(page.locator(".tree .own.error")).to_have_count(560)
+    for name in ("linear_8", "linear_553", "linear_559"):
+        page.get_by_label("Search violations").fill(name)
+        expect(page.locator(".place:visible").first).to_contain_text(name)
+
+
+def test_report_of_the_first_release_admits_that_marks_are_missing(show):
+    report = passed(violations=[violation(locations=[node("n", "stem", 61, "x")], count=600)])
+
+    expect(show(report).get_by_text("a module with no mark may have it too")).to_be_visible()
+
+
+def test_module_filter_keeps_to_its_program_and_to_its_count(show):
+    report = failed()
+    report.programs.append(report.programs[0].model_copy(update={"name": "decoder"}))
+    elsewhere = node("other", "stem", 9, "y").model_copy(update={"program": "decoder"})
+    report.violations.append(violation(rule="op/elsewhere", locations=[elsewhere]))
+    page = show(report)
+    page.get_by_label("Search violations").fill("something else")
+
+    for button in page.locator(".tree button:visible").all():
+        button.click()
+        assert len(shown_rules(page)) == int(button.inner_text())
+    assert shown_rules(page) == ["op/elsewhere"]
+    expect(page.get_by_role("button", name="In stem of decoder")).to_be_visible()
+
+
+def test_filter_is_in_the_address(show):
+    page = show(failed())
+    page.get_by_role("button", name="in layer2.1").click()
+    page.get_by_label("1 warning").uncheck()
+
+    page.reload()
+
+    expect(page.locator(".place:visible")).to_contain_text(["add__3"])
+    expect(page.get_by_label("1 warning")).not_to_be_checked()
+
+
+def test_index_has_the_worst_first_and_one_filter(show):
+    worse = failed("worse.pt2")
+    worse.violations.append(violation(rule="op/rare"))
+    page = show(*(passed(f"{number}.pt2") for number in range(148)), incomplete(), failed(), worse)
+
+    expect(page.locator("h1")).to_have_text("151 files: 148 passed, 2 failed, 1 incomplete")
+    assert page.locator("h2").all_text_contents()[:4] == ["worse.pt2", "resnet.pt2", "future.pt2", "0.pt2"]
+    assert page.evaluate("document.documentElement.scrollHeight") < 151 * 45
+    page.get_by_text("future.pt2").click()
+    page.reload()
+    expect(page.locator(".unfinished")).to_be_visible()
+    page.get_by_label("Search violations").fill("147.pt2")
+    expect(page.locator("h2:visible")).to_have_text(["147.pt2"])
+    page.get_by_label("Search violations").fill("")
+    page.get_by_label("Rule").select_option("op/rare")
+    expect(page.get_by_role("status")).to_have_text("1 of 9 shown, in 1 file")
+    expect(page.locator(".violation:visible")).to_contain_text("op/rare")
+
+
+def test_print_has_everything_whatever_is_filtered_or_folded(show):
+    warned = passed(violations=[violation(severity="warning", message="a warning of a passed file")])
+    page = show(warned, failed())
+    page.get_by_label("Search violations").fill("add__4")
+
+    page.emulate_media(media="print", color_scheme="dark")
+
+    for text in ("a warning of a passed file", "models/resnet.py:61", "models/resnet.py:104", "a pickle names"):
+        expect(page.get_by_text(text)).to_be_visible()
+    expect(page.locator(".extent").first).to_have_text("5 places", use_inner_text=True)
+    expect(page.locator(".verdict").first).to_have_css("color", "rgb(189, 34, 48)")
+
+
+def test_phone_shows_each_node_whole_and_a_way_to_the_inputs(show):
+    report = failed()
+    weight = Edge(value="p_encoder_block_0_layer_0_selfattention_q_weight", type="f32[s0, 12, s1, 64]", op="parameter")
+    report.violations[0].neighbourhood.inputs += [weight] * 3
     page = show(report)
 
-    texts = page.locator("svg text").evaluate_all("all => all.map(text => text.getBoundingClientRect().toJSON())")
+    for width in (390, 800, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator("figure").evaluate("picture => picture.scrollWidth <= picture.clientWidth")
+        for text in ("f32[s0, 64, 56, 56]", "float32[s0, 3, 224, 224]", "aten.add_.Tensor", "op/mutates-input"):
+            assert page.evaluate(LINES_OF, text) == 1
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.get_by_role("link", name="Needs").click()
+    expect(page.locator(".needs")).to_be_in_viewport()
 
-    expect(page.locator("svg")).to_contain_text("34 more")
-    for index, one in enumerate(texts):
-        for other in texts[:index]:
-            across = min(one["right"], other["right"]) - max(one["left"], other["left"])
-            down = min(one["bottom"], other["bottom"]) - max(one["top"], other["top"])
-            assert min(across, down) < 1
 
+def test_unreadable_program_is_not_said_to_be_empty(show):
+    archive = EditableArchive(saved("mlp"))
+    archive.program["graph_module"]["graph"] = 7
 
-def test_several_files_open_where_there_is_something_to_fix(show):
-    page = show(passed(), incomplete(), failed(), failed("other.pt2"))
+    page = show(verify(archive.bytes()))
 
-    expect(page.locator("h1")).to_have_text("4 files: 1 passed, 2 failed, 1 incomplete")
-    expect(page.locator(".report[open] h2")).to_have_text(["future.pt2", "resnet.pt2", "other.pt2"])
-    expect(page.locator(".unfinished")).to_contain_text("schema 9.0 is unknown")
-    page.get_by_label("Search violations").first.fill("pickle")
-    expect(page.get_by_role("status")).to_have_text(["1 of 4 shown", "4 of 4 shown"])
+    expect(page.locator(".signature")).to_contain_text("could not be read")
+    expect(page.locator("body")).not_to_contain_text("0 nodes")
 
 
 def test_text_from_the_file_stays_text_and_fits_a_phone(show):
@@ -120,7 +269,7 @@ def test_report_is_complete_without_scripts(browser):
     with open_page(browser, java_script_enabled=False) as page:
         page.set_content(render([failed()], "html"))
 
-        expect(page.locator("svg")).to_be_visible()
+        expect(page.locator(".picture")).to_be_visible()
         expect(page.get_by_role("search")).to_be_hidden()
 
 
@@ -131,14 +280,6 @@ def test_dark_theme_follows_the_system(show):
     page.emulate_media(color_scheme="dark")
 
     expect(page.locator("body")).to_have_css("background-color", "rgb(17, 20, 24)")
-
-
-def test_size_follows_the_causes_and_not_the_nodes():
-    def size(nodes):
-        places = [node(f"n{index}", f"layers.{index % 10}", 61, "x += 1") for index in range(nodes)]
-        return len(render([passed(violations=[violation(locations=places)])], "html"))
-
-    assert size(10_000) < size(20) + 100
 
 
 def test_very_deep_module_path_is_drawn():

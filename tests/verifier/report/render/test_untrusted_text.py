@@ -1,6 +1,7 @@
 """Text from a file stays text in every format."""
 
 import re
+import unicodedata
 from html.parser import HTMLParser
 from typing import get_args
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pt2check.report.render import render
+from pt2check.report.render.escaping import JOINERS, visible
 from pt2check.report.render.summary import render_summary
 from pt2check_schemas.options import Format
 from tests.verifier.report.render.reports import HOSTILE, hostile
@@ -23,7 +25,7 @@ TEXTS = st.lists(st.sampled_from(PIECES) | st.characters(exclude_categories=["Cs
 def any_text(test):
     cases = settings(max_examples=40, derandomize=True, deadline=None, database=None)
     test = given(text=TEXTS)(test)
-    for text in (HOSTILE, " ::error::x", ":", ""):
+    for text in (HOSTILE, " ::error::x", "\u3000::error::x", ":", ""):
         test = example(text=text)(test)
     return cases(test)
 
@@ -48,7 +50,8 @@ def test_nothing_acts_on_a_terminal_or_a_runner(format, text):
     report = hostile(text)
     document = render_summary(report) if format == "inspect" else render([report], format)
 
-    assert document.replace("\n", "").isprintable()
+    hidden = {char for char in document if not char.isprintable() and unicodedata.category(char) != "Zs"}
+    assert hidden <= set(f"\n{JOINERS}")
     assert not re.search(r"##\w*\[", document)
     commands = [line for line in document.split("\n") if line.lstrip().startswith("::")]
     assert len(commands) == (4 if format == "github" else 0)
@@ -72,8 +75,20 @@ def test_markdown_gains_no_markup_link_or_mention(text):
 
 @any_text
 def test_html_gains_no_markup(text):
-    assert markup(render([hostile(text)], "html")) <= markup(render([hostile("a.b")], "html")) | {"span class"}
+    assert markup(render([hostile(text)], "html")) <= markup(render([hostile("a.b")], "html")) | {"wbr"}
 
 
 def test_hidden_characters_are_shown_as_escapes():
     assert r"red\x1b[31m\u202e\n é 模型" in render([hostile("red\x1b[31m\u202e\n é 模型")], "text")
+
+
+@pytest.mark.parametrize(
+    "text", ["画像\u3000入力", "\u0645\u06cc\u200c\u0631\u0648\u062f", "10\xa0km", "क्\u200dष", "👩\u200d💻"]
+)
+def test_spaces_and_joiners_of_written_language_stay(text):
+    assert text in render([hostile(text)], "text")
+    assert text in render([hostile(text)], "html")
+
+
+def test_joiner_that_only_disguises_a_name_is_shown():
+    assert visible("os\u200d.path é\u200c\u200c") == "os\\u200d.path é\u200c\\u200c"

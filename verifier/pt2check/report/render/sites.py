@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pt2check.common.grouping import grouped
 from pt2check.report.render.wording import counted, listed
-from pt2check_schemas.report import Location, Report, Source, Violation
+from pt2check_schemas.report import Location, Neighbourhood, Report, Source, Violation
 
 
 class Site(NamedTuple):
@@ -18,28 +18,32 @@ class Site(NamedTuple):
         """Labelled facts on the first location, then a note on the others."""
         if not self.locations:
             return []
-        first = self.locations[0]
-        kind = (first.module_class or "").rpartition(".")[2]
-        module = f"{first.module} ({kind})" if first.module and kind else first.module
+        facts, note = self.facts_of(self.locations[0], report), self.others()
+        return [*facts, ("note", note)] if note else facts
+
+    def facts_of(self, location: Location, report: Report) -> list[tuple[str, str]]:
+        kind = (location.module_class or "").rpartition(".")[2]
+        module = f"{location.module} ({kind})" if location.module and kind else location.module
         facts = [
-            ("program", first.program if len(report.programs) > 1 else None),
-            ("node", self._call()),
+            ("program", location.program if len(report.programs) > 1 else None),
+            ("node", self._call(location)),
             ("module", module),
-            ("graph", first.graph),
-            ("value", first.value if first.value != first.node else None),
-            ("member", first.member),
-            ("field", first.field),
-            ("note", self._others()),
+            ("graph", location.graph),
+            ("value", location.value if location.value != location.node else None),
+            ("member", location.member),
+            ("field", location.field),
         ]
         return [(label, text) for label, text in facts if text]
 
-    def _call(self) -> str | None:
-        first, around = self.locations[0], self.violation.neighbourhood
-        if around and first is self.violation.locations[0]:
-            return around.call
-        return f"{first.node} = {first.op}" if first.node and first.op else first.node
+    def neighbourhood(self, location: Location) -> Neighbourhood | None:
+        return self.violation.neighbourhood if location is self.violation.locations[0] else location.neighbourhood
 
-    def _others(self) -> str | None:
+    def _call(self, location: Location) -> str | None:
+        if around := self.neighbourhood(location):
+            return around.call
+        return f"{location.node} = {location.op}" if location.node and location.op else location.node
+
+    def others(self) -> str | None:
         others = self.locations[1:]
         if not others:
             return None

@@ -1,4 +1,4 @@
-"""One HTML file that needs no network. It is complete without scripts, which only add the filters."""
+"""One HTML file that needs no network. It is complete without scripts, which only add the filter."""
 
 import hashlib
 from base64 import b64encode
@@ -6,49 +6,61 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pt2check.report.render import wording
-from pt2check.report.render.escaping import code_spans, visible
-from pt2check.report.render.html.modules import module_paths, module_tree
+from pt2check.report.render.escaping import visible
+from pt2check.report.render.html.index import found_in, is_read, worst_first
+from pt2check.report.render.html.markup import code, prose
+from pt2check.report.render.html.modules import kind_of, may_miss_modules, module_of, module_tree
 from pt2check.report.render.html.picture import picture
+from pt2check.report.render.paths import Repository
 from pt2check.report.render.sites import sites
 from pt2check.report.render.view import View
 from pt2check_schemas.report import Report
 
 
 def render(reports: Sequence[Report], view: View) -> str:
-    return _template().render(reports=reports, repository=view.repository)
+    return _own_environment().get_template("document.html").render(reports=reports, repository=view.repository)
 
 
-def theme() -> str:
-    """The colours, type and controls, for other pages that sit beside a report."""
-    return _asset("theme.css")
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader(__name__),
+def environment(*loaders: BaseLoader) -> Environment:
+    """The report's templates, filters and assets. The server's pages add their own templates through `loaders`."""
+    templates = Environment(
+        loader=ChoiceLoader([*loaders, PackageLoader(__name__)]),
         autoescape=True,
+        auto_reload=False,
         finalize=_finalize,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(prose=_prose, sites=sites, picture=picture, module_paths=module_paths)
-    environment.globals.update(wording=wording, module_tree=module_tree)
-    script = _asset("report.js")
-    return environment.get_template(
-        "report.html",
-        globals={
-            "style": Markup(theme() + _asset("report.css")),
-            "script": Markup(script),
-            "script_hash": b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        },
+    templates.filters.update(prose=prose, code=code, sites=sites, picture=picture, kind_of=kind_of, module_of=module_of)
+    templates.globals.update(
+        wording=wording,
+        found_in=found_in,
+        worst_first=worst_first,
+        is_read=is_read,
+        module_tree=module_tree,
+        may_miss_modules=may_miss_modules,
+        repository=Repository(None),
+        style=Markup(_asset("theme.css") + _asset("report.css")),
+        script=Markup(_asset("report.js")),
+        script_source=script_source,
     )
+    return templates
+
+
+def script_source(script: str) -> Markup:
+    """How a Content-Security-Policy names this inline script, so that no other can run."""
+    return Markup(f"'sha256-{b64encode(hashlib.sha256(script.encode()).digest()).decode()}'")
+
+
+@cache
+def _own_environment() -> Environment:
+    return environment()
 
 
 def _asset(name: str) -> str:
@@ -58,8 +70,3 @@ def _asset(name: str) -> str:
 def _finalize(value: object) -> object:
     """Escaping markup leaves controls and bidirectional overrides in place, so all text is made visible too."""
     return visible(value) if type(value) is str else value
-
-
-def _prose(message: str) -> Markup:
-    pieces = code_spans(visible(message))
-    return Markup().join(Markup("<code>{}</code>").format(piece) if is_code else piece for piece, is_code in pieces)
