@@ -11,6 +11,7 @@ from pt2check.limits import Limits, variable
 from pt2check.plan.patterns import matches
 from pt2check.plan.plan import Plan
 from pt2check.program.findings import Finding, Gap, quote
+from pt2check.report.listing import list_places
 from pt2check.report.locations import Locator, Place
 from pt2check.rules.policy import UNUSED_SUPPRESSION
 from pt2check_schemas.policy import Level, Suppression
@@ -111,8 +112,7 @@ class Collector:
 
     def _violation(self, cause: Cause, places: list[Place]) -> Violation:
         rule, message, help = cause
-        shown = _representatives(places, self._limits.locations)
-        first = shown[0]
+        listing = list_places(places, self._limits.locations)
         subject = f"{rule}\n{_SYMBOL.sub('_', message)}"
         digest = hashlib.sha256(f"{subject}\n{_count(self._fingerprints, subject)}".encode(errors="replace"))
         return Violation(
@@ -122,25 +122,15 @@ class Collector:
             message=clip(message),
             help=clip(help),
             count=len(places),
-            locations=[
-                found for place in shown if (found := place.locator.location(place)).model_fields_set - {"source"}
-            ],
-            neighbourhood=first.node and first.locator.neighbourhood(first.node),
+            locations=listing.locations,
+            neighbourhood=listing.neighbourhood,
+            unlisted=listing.unlisted,
         )
 
 
 def _count(counter: Counter[str], key: str) -> int:
     counter[key] += 1
     return counter[key]
-
-
-def _representatives(places: list[Place], most: int) -> list[Place]:
-    """The places in order or, if they are too many, one for each source line and then the first of the rest."""
-    if len(places) <= most:
-        return places
-    by_line = {place.frame: i for i, place in reversed(list(enumerate(places)))}
-    chosen = list(dict.fromkeys([*sorted(by_line.values()), *range(most)]))[:most]
-    return [places[i] for i in sorted(chosen)]
 
 
 def _covers(suppression: Suppression, place: Place) -> bool:
