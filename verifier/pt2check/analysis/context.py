@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from pt2check.analysis.calling import Calling
 from pt2check.analysis.interface import Interface
 from pt2check.analysis.usage import Usage
 from pt2check.catalog.callees import Callee
@@ -31,6 +32,7 @@ class Context:
             self.custom_ops |= dialect.custom_ops
         self.usage = Usage(program, self.custom_ops)
         self.interface = Interface(program, limits)
+        self.calling = Calling(self.interface, plan.target_torch or self.usage.writer)
         self.writer_is_newer = is_newer(program)
 
     @cached_property
