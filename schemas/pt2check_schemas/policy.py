@@ -44,6 +44,7 @@ class Target(Input):
     pytree_types: tuple[Text, ...] = ()
     imports: tuple[Text, ...] = ()
     backends: tuple[Text, ...] = Field((), description="Converters that must take the program.")
+    platform: Text | None = Field(None, description="A `glibc` implies `linux`.", examples=["linux"])
     machine: Text | None = Field(None, examples=["x86_64"])
     cpu: Text | None = Field(None, description="The widest instruction set.", examples=["AVX2"])
     glibc: Text | None = Field(None, examples=["2.28"])

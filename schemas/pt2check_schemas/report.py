@@ -156,6 +156,26 @@ class ProgramSummary(Output):
     compared_calls: int | None = Field(None, description="How many of those it held to a reference or a baseline.")
 
 
+class CompiledNeed(Output):
+    """Something that the host must have to load and run a compiled model."""
+
+    kind: str = Field(description="A later version may add kinds.", examples=["machine", "cpu", "glibc", "library"])
+    name: str
+    help: str
+
+
+class CompiledSummary(Output):
+    """What a model that AOTInductor compiled takes, returns and needs, as far as its package records that."""
+
+    name: str
+    sources_only: bool = Field(False, description="Whether the package holds C++ sources in place of a library.")
+    inputs: list[Value] = []
+    outputs: list[Value] = []
+    ranges: dict[str, Range] = {}
+    needs: list[CompiledNeed] = []
+    releases: list[str] = Field([], description="The measured torch releases that can load its library.")
+
+
 class Artifact(Output):
     """The file that was checked."""
 
@@ -195,6 +215,7 @@ class Report(Output):
     artifact: Artifact
     checked: Checked
     programs: list[ProgramSummary] = []
+    compiled: list[CompiledSummary] = []
     violations: list[Violation] = []
     suppressed: list[Suppressed] = []
     skipped: list[Skipped] = []

@@ -25,6 +25,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     graph_depth: Cap = 24
     expression_chars: Cap = 100_000
     pickle_bytes: Cap = 256 * MIB
+    compiled_bytes: Cap = 64 * MIB
+    library_entries: Cap = 500_000
     violations: Cap = 1_000
     locations: Cap = 500
     seconds: Cap = 1_800

@@ -49,6 +49,9 @@ class RecordingSource:
             kept.append((start, end))
         self._read = [(start, end) for start, end in kept if start < end]
 
+    def skim(self, start: int, length: int) -> bytes:
+        return self._source.read(start, length)
+
     def write_bundle(self, out: IO[bytes]) -> None:
         merged: list[list[int]] = []
         for start, end in sorted(self._read):
@@ -80,6 +83,27 @@ class SparseSource:
             raise UndecidedError("range-not-sent", why)
         offset = start - self._starts[index]
         return self._runs[index][offset : offset + length]
+
+    def skim(self, start: int, length: int) -> bytes:
+        data = bytearray(length)
+        first = max(bisect.bisect_right(self._starts, start) - 1, 0)
+        for index in range(first, bisect.bisect_left(self._starts, start + length)):
+            at = self._starts[index] - start
+            part = self._runs[index][max(-at, 0) : length - at]
+            data[max(at, 0) : max(at, 0) + len(part)] = part
+        return bytes(data)
+
+
+def is_thin(source: ByteSource) -> bool:
+    """Whether a source is either end of a thin upload."""
+    return isinstance(source, RecordingSource | SparseSource)
+
+
+def skim(source: ByteSource, start: int, length: int) -> bytes:
+    """Bytes to search, which do not enter a bundle. The server gets zeros for all that the client did not then read."""
+    if isinstance(source, RecordingSource | SparseSource):
+        return source.skim(start, length)
+    return source.read(start, length)
 
 
 class ThinUpload:
