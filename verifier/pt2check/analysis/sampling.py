@@ -6,7 +6,7 @@ and only the ranges and guards that mention one of those are evaluated for it.
 
 import random
 from collections import ChainMap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -23,6 +23,8 @@ _RANDOM_TRIES = 200
 _LARGE = 1 << 14
 # Where a range has no upper end, this many times the sample's size stands in for it.
 _OPEN_END_FACTOR = 4
+# An upper end past this is a way to write "no end".
+_NO_REAL_BOUND = (1 << 31) - 2
 # How far from an end we look for a size that the guards admit, such as a multiple of 64.
 _NEAR_AN_END = 65
 
@@ -62,7 +64,7 @@ class Ends:
             else:
                 yield End(symbol, "low", max(bounds.min or 0, UNENFORCED_MIN))
         for symbol, bounds in ranges.items():
-            if bounds.max is None:
+            if bounds.max is None or bounds.max > _NO_REAL_BOUND:
                 yield End(symbol, "high", _OPEN_END_FACTOR * max(self._hints[symbol], 1), promised=False)
             else:
                 yield End(symbol, "high", bounds.max)
@@ -83,6 +85,37 @@ class Ends:
         step = 1 if value < hint else -1
         calls = (self.at(symbol, nearer) for nearer in range(value, hint + step, step)[:_NEAR_AN_END])
         return next((call for call in calls if call is not None), None)
+
+    def last_that_works(self, symbol: str, failing: int, works: Callable[[NewSizes], bool]) -> int:
+        """By bisection, a value that works and whose next admitted one, away from the sample's, does not."""
+        good, bad = self._hints[symbol], failing
+        while abs(bad - good) > 1:
+            middle = (good + bad) // 2
+            call = self.nearest(symbol, middle)
+            value = int(call[symbol]) if call else good
+            if not min(good, bad) < value < max(good, bad):
+                # The guards admit nothing between the middle and what is known to work.
+                call = self._beyond(symbol, middle, bad)
+                if call is None:
+                    break
+                value = int(call[symbol])
+            assert call
+            good, bad = (value, bad) if works(call) else (good, value)
+        return good
+
+    def _beyond(self, symbol: str, start: int, stop: int) -> NewSizes | None:
+        values = range(start, stop, 1 if start < stop else -1)[:_NEAR_AN_END]
+        return next(filter(None, (self.at(symbol, value) for value in values)), None)
+
+    def label(self, symbol: str) -> str:
+        """How the caller would write the size that a symbol stands for, such as `x.shape[0]`."""
+        port, dimension, _ = self.first_use(symbol)
+        return f"{port.label}.shape[{dimension}]" if isinstance(port.value, Tensor) else port.label
+
+    def size_at(self, symbol: str, value: Number) -> Number:
+        """That size, for a value of its symbol. They differ where an input has a size such as `2*s0`."""
+        size = value_at(self.first_use(symbol)[2], ChainMap({symbol: value}, self._interface.hints))
+        return value if size is None else size
 
     def first_use(self, symbol: str) -> tuple[Port, int, Symbolic]:
         """The input, the dimension and the size by which the caller knows a symbol."""

@@ -36,7 +36,10 @@ def check_deeply(
         why = "it needs torch and NumPy: run `pip install torch numpy`, or install pt2check with its `[torch]` extra"
         yield "", None, Gap("torch-not-installed", "the deep check", why, incomplete=True)
         return
+    from pt2check.execution.ends import EndsCheck
+    from pt2check.execution.gate import Gate
     from pt2check.execution.shapes import derive_shapes
+    from pt2check.execution.walk import Schedule
     from pt2check.execution.weights import scan_weights
 
     for context, summary in zip(contexts, summaries, strict=True):
@@ -44,6 +47,9 @@ def check_deeply(
             derivation = derive_shapes(context)
             summary.derived_nodes = derivation.derived
             yield from ((rule, context, result) for rule, result in derivation.results)
+            ends = EndsCheck(Schedule(context), derivation.ambient)
+            if not derivation.has_errors and Gate(context).is_walkable() and ends.has_variants:
+                yield from ((rule, context, result) for rule, result in ends.check(derivation.failing_at_some_sizes))
     if package.thin:
         why = "a deep check needs the whole file, and the upload was thin"
         yield "", None, Gap("weights-not-sent", "the weights' data", why, incomplete=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,15 +10,14 @@ from msgspec.structs import replace
 from pt2check.analysis.context import Context
 from pt2check.catalog.callees import Callee, named_arguments
 from pt2check.catalog.releases import parse_release
-from pt2check.execution import fakes
-from pt2check.execution.fakes import Ambient, Concrete, Constant, Faker, RefusedError, UndecidableError
+from pt2check.execution import fakes, operators
+from pt2check.execution.fakes import Concrete, Faker, TooManyPiecesError
+from pt2check.execution.operators import Ambient, Reason, RefusedError, UndecidableError
 from pt2check.execution.preconditions import unmet_precondition
 from pt2check.program.graph import REFERENCES, Argument, Graph, Node
 from pt2check.program.symbolic import Number, Point, is_data_dependent
 from pt2check.program.values import Scalar, Symbolic, Tensor, ValueInfo, value_at
-from pt2check.rules.op.targets import host_access
 
-Reason = Literal["data-dependent", "custom", "subclass", "mode", "unsupported", "broken"]
 # What a value really is, where its info is wrong.
 Corrections = Mapping[str, Any]
 
@@ -44,15 +43,18 @@ class _SkipError(Exception):
         self.reason = reason
 
 
+def has_old_writer(context: Context) -> bool:
+    """Before 2.8, torch may record a region's results as if there were no autocast. Such programs run."""
+    return (context.usage.writer or (0, 0)) < (2, 8)
+
+
 class CallChecker:
     def __init__(self, context: Context, faker: Faker) -> None:
         self._context = context
         self._faker = faker
         self._functions: dict[Callee, Callable[..., Any] | None] = {}
         self._derived: dict[Hashable, Any] = {}
-        # Before 2.8, torch may record a region's results as if there were no autocast, and an LSTM's state with a
-        # dimension too many. Such programs run.
-        self._old_writer = (context.usage.writer or (0, 0)) < (2, 8)
+        self._old_writer = has_old_writer(context)
         self._same_release = context.usage.writer == parse_release(fakes.installed_release())
 
     def check(self, node: Node, point: Point, ambient: Ambient, corrections: Corrections | None = None) -> Outcome:
@@ -75,23 +77,24 @@ class CallChecker:
                 try:
                     derived = self._derive(function, callee, node, call, ambient)
                 except RefusedError:
-                    about_strides = "as_strided" in callee.name or callee.name.startswith("aten.set")
-                    return Outcome(skipped="unsupported") if about_strides else Outcome(refusal=str(first))
+                    if fakes.depends_on_storage(callee):
+                        return Outcome(skipped="unsupported")
+                    return Outcome(refusal=str(first))
             return self._compare(node, _Call(graph, point, {}), derived)
         except _SkipError as skip:
             return Outcome(skipped=skip.reason)
+        except TooManyPiecesError as error:
+            return Outcome(miscounted=error.pieces)
         except UndecidableError:
             outputs = (graph.values.get(name) for name in node.results)
             return Outcome(skipped="data-dependent" if any(map(_depends_on_data, outputs)) else "unsupported")
 
     def _function(self, callee: Callee) -> Callable[..., Any]:
         if callee not in self._functions:
-            excluded = host_access(callee) or (self._old_writer and callee.name.startswith("aten.lstm."))
-            self._functions[callee] = None if excluded else fakes.function_for(callee)
+            self._functions[callee] = fakes.function_for(callee, old_writer=self._old_writer)
         if function := self._functions[callee]:
             return function
-        is_library = callee.kind == "custom" or (callee.op and callee.op.provider)
-        raise _SkipError("custom" if is_library else "unsupported")
+        raise _SkipError("custom" if operators.is_from_library(callee) else "unsupported")
 
     def _derive(self, function: Callable[..., Any], callee: Callee, node: Node, call: "_Call", ambient: Ambient) -> Any:
         if callee.schema is None:
@@ -105,7 +108,8 @@ class CallChecker:
         # `repr` tells 1 from 1.0 and True, which are equal as keys but promote differently.
         key = (callee, repr(given), ambient)
         if key not in self._derived:
-            derived = self._faker.call(function, *fakes.as_python_call(function, given), ambient)
+            args, kwargs = operators.as_python_call(function, given)
+            derived = self._faker.call(function, args, kwargs, ambient, len(node.results))
             if problem := unmet_precondition(callee.name, given, derived, ambient):
                 raise RefusedError(problem)
             self._derived[key] = derived
@@ -150,8 +154,10 @@ class _Call:
             return self._recorded(self.graph.values.get(argument.value))
         if argument.kind == "list":
             return [self.value(item) for item in argument.items]
-        if argument.kind in ("dtype", "layout", "memory_format", "device"):
-            return Constant(argument.kind, argument.value)
+        if argument.kind in ("dtype", "layout", "memory_format"):
+            return operators.constant(argument.value)
+        if argument.kind == "device":
+            return operators.device(argument.value)
         if argument.kind in ("graph", "operator", "dict", "unknown"):
             raise _SkipError("unsupported")
         return argument.value

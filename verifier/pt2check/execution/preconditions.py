@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pt2check.execution.fakes import Ambient, Concrete
+from pt2check.execution.fakes import Concrete
+from pt2check.execution.operators import Ambient
 
 # For each product, the two parameters that must have one dtype.
 _FACTORS = {

@@ -1,5 +1,7 @@
 """Re-deriving every node, in every graph, from its recorded inputs.
 
+No value flows from node to node here, as it does in `walk`, so that one wrong record hides no other.
+
 A node is checked at the hints and at one more admitted point. One that fails only there is tried at further points,
 since the file may lack a guard that rules the point out: it is an error only if it fails at them all.
 """
@@ -13,8 +15,9 @@ from msgspec import Struct
 from pt2check.analysis.context import Context
 from pt2check.analysis.sampling import nearby_points
 from pt2check.catalog.callees import short_name
-from pt2check.execution.calls import SOUND, CallChecker, Outcome, Reason
-from pt2check.execution.fakes import Ambient, Concrete, Faker
+from pt2check.execution.calls import SOUND, CallChecker, Outcome
+from pt2check.execution.fakes import Concrete, Faker
+from pt2check.execution.operators import ENTERS_MODE, EXITS_MODE, Ambient, Reason
 from pt2check.program.findings import Finding, Gap, counted, listing, quote
 from pt2check.program.graph import Argument, Graph, Node
 from pt2check.program.regions import HIGHER_ORDER, CallShapeError, regions_of
@@ -32,14 +35,22 @@ _WHY: dict[Reason, str] = {
     "unsupported": "fake tensors cannot derive them, or not as the file's release did",
     "broken": "they, or their inputs, have other faults",
 }
-# Helpers that switch torch into a mode, such as `vmap`, in which an operator means something else.
-_ENTERS = ("_increment_nesting", "._enter_dual_level", "._enter_autocast")
-_EXITS = ("_decrement_nesting", "._exit_dual_level", "._exit_autocast")
 
 
 class Derivation(Struct):
     derived: int = 0
     results: list[tuple[str, Finding | Gap]] = []
+    # The settings under which the records hold.
+    ambient: Ambient = Ambient()
+
+    @property
+    def failing_at_some_sizes(self) -> set[Node]:
+        found = (result for rule, result in self.results if rule == SOME_SIZES.name and isinstance(result, Finding))
+        return {finding.at for finding in found if isinstance(finding.at, Node)}
+
+    @property
+    def has_errors(self) -> bool:
+        return any(rule in (INVALID_CALL.name, WRONG_RECORD.name) for rule, _ in self.results)
 
 
 class Judgement(Struct, frozen=True):
@@ -51,21 +62,17 @@ class Judgement(Struct, frozen=True):
 
 def derive_shapes(context: Context) -> Derivation:
     with Faker() as faker:
-        walk = _Walk(context, CallChecker(context, faker))
+        walk = _RecordCheck(context, CallChecker(context, faker))
         derivation = walk.run(Ambient())
-        if _has_errors(derivation):
+        if derivation.has_errors:
             for setting, ambient in _likely_ambients(context):
-                if not _has_errors(retried := walk.run(ambient)):
+                if not (retried := walk.run(ambient)).has_errors:
                     first = next(result for _, result in derivation.results if isinstance(result, Finding))
                     message = f"the recorded dtypes hold only under {setting}, which is not part of the program"
                     help = "put the autocast inside `forward`, or pass `dtype=` to factory calls, and export again"
                     retried.results.append((AMBIENT_STATE.name, Finding(message=message, help=help, at=first.at)))
                     return retried
     return derivation
-
-
-def _has_errors(derivation: Derivation) -> bool:
-    return any(rule in (INVALID_CALL.name, WRONG_RECORD.name) for rule, _ in derivation.results)
 
 
 def _likely_ambients(context: Context) -> list[tuple[str, Ambient]]:
@@ -83,7 +90,7 @@ def _likely_ambients(context: Context) -> list[tuple[str, Ambient]]:
     ]
 
 
-class _Walk:
+class _RecordCheck:
     def __init__(self, context: Context, checker: CallChecker) -> None:
         self._context = context
         self._program = program = context.program
@@ -98,7 +105,7 @@ class _Walk:
         self._broken.update(misfitting_calls(context))
 
     def run(self, ambient: Ambient) -> Derivation:
-        self._skipped, self._derivation = {}, Derivation()
+        self._skipped, self._derivation = {}, Derivation(ambient=ambient)
         specs = self._program.input_specs
         subclasses = {spec.name for spec in specs if (stored := self._program.stored(spec)) and stored.pickled}
         self._walk(self._program.graph, ambient, subclasses)
@@ -115,9 +122,9 @@ class _Walk:
         corrections: dict[str, tuple[Point, Any]] = {}
         modes = 0
         for node in graph.nodes:
-            if node.target.endswith(_ENTERS):
+            if node.target.endswith(ENTERS_MODE):
                 modes += 1
-            elif node.target.endswith(_EXITS):
+            elif node.target.endswith(EXITS_MODE):
                 modes -= 1
             if modes > 0:
                 self._skip(node, "mode")
@@ -200,7 +207,7 @@ class _Walk:
         if outcome.refusal:
             inputs = ", ".join(str(graph.values[read]) for read in node.reads[:6])
             shown = f" ({inputs})" if inputs else ""
-            message = f"{name} refuses its arguments{shown}: {outcome.refusal[:300]}"
+            message = f"{name} refuses its arguments{shown}: {outcome.refusal}"
             rule, help = INVALID_CALL.name, "correct the pass that rewired this node or changed its arguments"
         elif outcome.wrong:
             position, derived = outcome.wrong[0]

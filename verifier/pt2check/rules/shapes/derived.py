@@ -1,6 +1,7 @@
 """Shapes as a deep check derives them. That needs torch, so only the manual pages are here.
 
 - Each call accepts its recorded inputs, and gives its recorded outputs, at more than one dynamic size.
+- The whole program works at the ends of its ranges, and for contiguous inputs.
 """
 
 from pt2check.rules.rule import reported_rule
@@ -41,18 +42,54 @@ SOME_SIZES = reported_rule(
     """A node is right for the sample inputs, but wrong for some sizes that the ranges and guards admit (deep check).
 
     Why it matters:
-        The program accepts such a call, and then fails or has other shapes than it records. A guard was lost, or the
-        release that wrote the file kept none.
+        The program accepts such a call, and then fails or has other shapes than it records. Tracing assumes that no
+        dynamic size is 1, yet torch lets a 1 through. At other sizes, a guard was lost or was never kept.
 
     How to fix:
-        State the condition in `dynamic_shapes`, such as `4 * Dim("n")`, or with `torch._check` in the model.
+        State the condition in `dynamic_shapes`, such as `4 * Dim("n")`, or with `torch._check` in the model. For a
+        size of 1, name the dimension that `squeeze` is to drop.
 
     Example:
-        def forward(self, x):  # with a dynamic size, in a file that lost its guards
-            return x.view(x.shape[0] // 4, 4)
+        def forward(self, x):  # with a dynamic batch
+            return self.pool(x).squeeze().softmax(1)
     """,
     "warning",
-    found_by=["execution/shapes.py"],
+    found_by=["execution/shapes.py", "execution/ends.py"],
+)
+LARGER_SIZES = reported_rule(
+    "shapes/fails-at-larger-sizes",
+    """A range has no upper end, and a node fails at a few times the sample's size (deep check).
+
+    Why it matters:
+        Nothing tells a caller where the limit is, and the program accepts a call that it cannot finish.
+
+    How to fix:
+        State the limit, as in `Dim("tokens", max=512)`.
+
+    Example:
+        def forward(self, x):  # with `Dim.AUTO`, in a file that lost its guards
+            return x + self.positions[: x.shape[0]]
+    """,
+    "note",
+    found_by=["execution/ends.py"],
+)
+SAMPLE_LAYOUT = reported_rule(
+    "shapes/needs-sample-layout",
+    """A sample input was not contiguous, and the program fails for a contiguous one of the same shape (deep check).
+
+    Why it matters:
+        Tracing leaves out each copy that the sample's strides make needless, and torch does not check a caller's
+        strides. Most callers send contiguous tensors.
+
+    How to fix:
+        Call `.contiguous()` on the sample before the export.
+
+    Example:
+        sample = torch.ones(3, 4).t()
+        program = export(model, (sample,))  # whose forward returns x.t().contiguous().view(-1)
+    """,
+    "warning",
+    found_by=["execution/ends.py"],
 )
 AMBIENT_STATE = reported_rule(
     "shapes/ambient-state",
