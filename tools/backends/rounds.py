@@ -1,0 +1,101 @@
+"""The rounds of the sweep, in the order of their worth."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from tools.backends import variants
+from tools.backends.bench import Bench
+from tools.backends.everyday import everyday_models
+from tools.backends.harvest import calls_of, varied
+from tools.backends.opinfo import opinfo_calls
+from tools.backends.probes import Call, Whole
+from tools.backends.situations import input_probe_name, situations
+
+_COMMON_DTYPES = (torch.float16, torch.int64, torch.float64, torch.bfloat16, torch.bool, torch.int32)
+_RARE_DTYPES = (torch.uint8, torch.int8, torch.int16, torch.complex64)
+
+
+def _kept(folder: Path, name: str, make: Callable[[], Iterable[Call]]) -> list[Call]:
+    """Calls take a while to collect, so they are kept in the folder. Delete the file to collect them again."""
+    file = folder / f"{name}.pickle"
+    if not file.exists():
+        torch.manual_seed(0)
+        calls = list(make())
+        file.write_bytes(pickle.dumps(calls))
+    kept: list[Call] = pickle.loads(file.read_bytes())
+    return kept
+
+
+def _calls_in(models: Iterable[Whole]) -> Iterator[Call]:
+    """The calls of each model as it is exported, and after `run_decompositions()`."""
+    for model in models:
+        try:
+            program = model.export()
+            yield from calls_of(program)
+            yield from calls_of(program.run_decompositions())
+        except Exception as error:
+            print(f"{model.name}: {type(error).__name__}: {str(error)[:200]}")
+
+
+def _everyday(folder: Path) -> list[Call]:
+    return _kept(folder, "everyday", lambda: varied(_calls_in(everyday_models()), most=16))
+
+
+def _opinfo(folder: Path) -> list[Call]:
+    return _kept(folder, "opinfo", lambda: varied(opinfo_calls(), most=10, beside=_everyday(folder)))
+
+
+def _architectures(folder: Path) -> list[Call]:
+    def collect() -> Iterable[Call]:
+        from tools.backends.architectures import PROBED, build
+
+        return varied(_calls_in(map(build, PROBED)), most=8, beside=_everyday(folder))
+
+    return _kept(folder, "architectures", collect)
+
+
+def _common(folder: Path) -> list[Call]:
+    return variants.typical(_everyday(folder))
+
+
+def _uncommon(folder: Path) -> list[Call]:
+    common = {call.op for call in _everyday(folder)}
+    return [call for call in variants.typical(_opinfo(folder)) if call.op not in common]
+
+
+def _in_dtypes(calls: Callable[[Path], list[Call]], dtypes: Sequence[torch.dtype], folder: Path) -> list[Call]:
+    base = calls(folder)
+    return [call for dtype in dtypes for call in variants.in_dtype(base, dtype)]
+
+
+ROUNDS: dict[str, Callable[[Path], Iterable[Whole | Call]]] = {
+    "situations": lambda folder: situations(),
+    "everyday": _everyday,
+    "uncommon": _uncommon,
+    "architectures": _architectures,
+    "dtypes": partial(_in_dtypes, _common, _COMMON_DTYPES),
+    "roles": lambda folder: variants.with_other_roles(_common(folder)),
+    "opinfo": _opinfo,
+    "dynamic": lambda folder: variants.with_dynamic_sizes(_common(folder)),
+    "models": lambda folder: everyday_models(),
+    "constants": lambda folder: variants.on_constants(_common(folder)),
+    "rare-dtypes": partial(_in_dtypes, _common, _RARE_DTYPES),
+    "uncommon-roles": lambda folder: variants.with_other_roles(_uncommon(folder)),
+    "uncommon-dtypes": partial(_in_dtypes, _uncommon, _COMMON_DTYPES),
+    "uncommon-dynamic": lambda folder: variants.with_dynamic_sizes(_uncommon(folder)),
+}
+
+
+def probes_of(name: str, folder: Path) -> list[Whole | Call]:
+    torch.manual_seed(0)
+    return list(ROUNDS[name](folder))
+
+
+def worth_trying(call: Call, bench: Bench) -> bool:
+    """A call says nothing about its operator if the converter refuses the dtype of one of its inputs anyway."""
+    inputs = (bench.outcome(input_probe_name(x.tensor.dtype)) for x in call.operands if not x.constant)
+    return not any(outcome and outcome.result == "fails" for outcome in inputs)

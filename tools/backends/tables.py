@@ -1,0 +1,174 @@
+"""Derive the backends' tables from a sweep's folder. Needs no converter.
+
+    python -m tools.backends.tables FOLDER [--unexplained]
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import msgspec
+
+import pt2check.catalog
+from pt2check.catalog.backends import ABSENT, Converter, Effect, Measured, Obstacle
+from pt2check.common.grouping import grouped
+from tools.backends import keys
+from tools.backends.complaints import gist, lacks_operator, missing_operator, reason
+from tools.backends.evidence import VALUES, Evidence, Sighting, Trouble, culprit, gather
+from tools.backends.journal import Journal
+
+_DATA = Path(pt2check.catalog.__file__).with_name("data")
+_DECOMPOSED = {"decomposed": "call `run_decompositions()` on the program first"}
+_SHAPES = {"shapes": "give `convert_model` the shapes of the inputs, as `input=`"}
+
+# The title, the recipe, the remedies that the sweep tries, and the dialect that the converter lowers to.
+_DESCRIPTIONS: dict[str, tuple[str, str, dict[str, str], str | None]] = {
+    "onnx": ("ONNX", "`torch.onnx.export`, then an onnxruntime session on the CPU", _DECOMPOSED, None),
+    "executorch": ("ExecuTorch", "`to_edge` and `to_executorch`, then `load_method` in its Python runtime", {}, "EDGE"),
+    "coreml": ("Core ML", "`run_decompositions({})`, then `coremltools.convert` for iOS 18", _DECOMPOSED, None),
+    "openvino": ("OpenVINO", "`convert_model`, then `compile_model` for the CPU", _DECOMPOSED | _SHAPES, None),
+}
+
+Blamed = tuple[Sighting, Trouble]
+
+
+class Derivation:
+    """One backend's obstacles. A trouble that a known obstacle explains says nothing about its other sites."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._blamed: dict[str, list[Blamed]] = {}
+        self._obstacles: dict[str, list[Obstacle]] = {}
+        self.unexplained: list[Trouble] = []
+        # Inputs, outputs and weights come first, since every probe has them. Then single calls, then whole models.
+        turns = grouped((self._turn(trouble), trouble) for trouble in evidence.troubles)
+        for turn in sorted(turns):
+            self._take(turns[turn])
+
+    @staticmethod
+    def _turn(trouble: Trouble) -> int:
+        if trouble.entry.mode != "plain":
+            return 3
+        return 0 if trouble.entry.subject in VALUES else 1 if trouble.entry.subject else 2
+
+    def _take(self, troubles: list[Trouble]) -> None:
+        changed = set()
+        for trouble in troubles:
+            if self._explained(trouble):
+                continue
+            if found := culprit(trouble, self._worked(trouble.outcome.result == "fails")):
+                self._blamed.setdefault(found.op, []).append((found, trouble))
+                changed.add(found.op)
+            else:
+                self.unexplained.append(trouble)
+        for op in changed:
+            self._obstacles[op] = _merged(list(self._derive(op)))
+
+    def _worked(self, converted_is_enough: bool) -> dict[str, set[Sighting]]:
+        return self._evidence.converted if converted_is_enough else self._evidence.matched
+
+    def _explained(self, trouble: Trouble) -> bool:
+        fails = trouble.outcome.result == "fails"
+        return any(
+            obstacle.applies(dict(sighting.traits)) and (obstacle.effect == "fails") == fails
+            for sighting in trouble.sightings
+            for obstacle in self._obstacles.get(sighting.op, ())
+        )
+
+    def _derive(self, op: str) -> Iterator[Obstacle]:
+        blamed = self._blamed[op]
+        everything = [*self._evidence.converted.get(op, ()), *(sighting for sighting, _ in blamed)]
+        names = {name for sighting in everything for name, _ in sighting.traits}
+        if op not in VALUES:
+            names.add("constant")
+        causes = grouped(((t.outcome.result, t.outcome.stage, gist(t.outcome.error)), (s, t)) for s, t in blamed)
+        for (result, stage, _), members in causes.items():
+            effect: Effect = "fails" if result == "fails" else "raises" if result == "raises" else "differs"
+            worked = [keys.filled(good.traits, names) for good in self._worked(effect == "fails").get(op, ())]
+            failed = grouped((keys.filled(sighting.traits, names), trouble) for sighting, trouble in members)
+            for common, group in keys.shared_traits(list(failed), worked):
+                troubles = [trouble for key in group for trouble in failed[key]]
+                error = troubles[0].outcome.error
+                key = _key(op, common, worked, error)
+                yield Obstacle(
+                    effect,
+                    stage,
+                    reason(error),
+                    when={name: (value,) for name, value in sorted(key)},
+                    instead=keys.alternatives(key, common, worked),
+                    remedies=tuple(sorted({remedy for _, trouble in members for remedy in trouble.remedies})),
+                )
+
+    def table(self) -> dict[str, Measured]:
+        table = {}
+        for op in sorted({*self._evidence.converted, *self._obstacles}):
+            converted = self._evidence.converted.get(op, set())
+            dynamic = frozenset(sighting.dtypes for sighting in converted if sighting.dynamic)
+            static = frozenset(sighting.dtypes for sighting in converted) - dynamic
+            table[op] = Measured(static, dynamic, tuple(self._obstacles.get(op, ())))
+        return table
+
+
+def _key(op: str, common: keys.Key, worked: list[keys.Key], error: str) -> keys.Key:
+    is_missing = missing_operator(error) is not None
+    if worked:
+        key = keys.telling_traits(common, worked)
+    elif op.startswith("higher_order.") or (op not in VALUES and lacks_operator(error, op)):
+        return frozenset()
+    else:
+        key = keys.plausible_traits(common, is_missing)
+    # A converter may compute a call on constants by itself, and then needs no kernel for it.
+    return key if is_missing else key | (common & {("constant", ABSENT)})
+
+
+def _merged(obstacles: list[Obstacle]) -> list[Obstacle]:
+    """Obstacles that differ only in the value of one trait become one. Those that stop the conversion come first."""
+    merged: list[Obstacle] = []
+    for new in obstacles:
+        for index, old in enumerate(merged):
+            alike = (old.effect, old.stage, old.reason, old.remedies) == (new.effect, new.stage, new.reason, new.remedies)
+            differing = [name for name in old.when if old.when[name] != new.when.get(name)]
+            if alike and old.when.keys() == new.when.keys() and len(differing) <= 1:
+                when = {name: tuple(sorted({*values, *new.when[name]})) for name, values in old.when.items()}
+                merged[index] = msgspec.structs.replace(old, when=when)
+                break
+        else:
+            merged.append(new)
+    return sorted(merged, key=lambda obstacle: (obstacle.effect != "fails", len(obstacle.when)))
+
+
+def _converter(journal: Journal) -> Converter:
+    title, recipe, remedies, lowers_to = _DESCRIPTIONS[journal.backend]
+    versions = json.loads((journal.folder / f"{journal.backend}.versions.json").read_text())
+    custom_stage = journal.entries["custom operator", "plain"].outcome.stage
+    return Converter(title, recipe, versions, custom_stage, remedies, lowers_to, "to_edge" if lowers_to else None)
+
+
+def _write(file: Path, entries: dict[str, Measured] | dict[str, Converter]) -> None:
+    """One line for each entry, so that a new measurement makes a readable diff."""
+    lines = [
+        f"{json.dumps(name)}:{msgspec.json.encode(entry, order='deterministic').decode()}" for name, entry in entries.items()
+    ]
+    file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--unexplained", is_flag=True, help="List the probes that went wrong and gave no obstacle.")
+def main(folder: Path, unexplained: bool) -> None:
+    journals = [Journal(folder, backend) for backend in _DESCRIPTIONS]
+    _write(_DATA / "backends.json", {journal.backend: _converter(journal) for journal in journals})
+    for journal in journals:
+        derivation = Derivation(gather(journal))
+        table = derivation.table()
+        _write(_DATA / "backends" / f"{journal.backend}.json", table)
+        probes = {name for entry in journal.entries.values() for name in entry.probe.split("+")}
+        obstacles = sum(len(measured.obstacles) for measured in table.values())
+        click.echo(f"{journal.backend}: {len(probes)} probes, {len(table)} operators, {obstacles} obstacles")
+        for trouble in derivation.unexplained if unexplained else ():
+            click.echo(f"  {trouble.entry.probe} ({trouble.entry.mode}): {reason(trouble.outcome.error)}")
+
+
+if __name__ == "__main__":
+    main()
