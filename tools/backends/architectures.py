@@ -12,14 +12,23 @@ _TEXT = _ENCODER | {"vocab_size": 99, "max_position_embeddings": 64}
 _DECODER = _TEXT | {"num_key_value_heads": 2, "use_cache": False}
 _PATCHES = _ENCODER | {"image_size": 32, "patch_size": 8}
 _TWO_SIDED = {
-    **{"d_model": 32, "vocab_size": 99, "use_cache": False, "pad_token_id": 0, "decoder_start_token_id": 1},
+    "d_model": 32,
+    "vocab_size": 99,
+    "use_cache": False,
+    "pad_token_id": 0,
+    "decoder_start_token_id": 1,
     **{f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in (("layers", 2), ("attention_heads", 4))},
-    **{"encoder_ffn_dim": 64, "decoder_ffn_dim": 64},
+    "encoder_ffn_dim": 64,
+    "decoder_ffn_dim": 64,
 }
 
 # The model's class, its settings, and the names of its inputs.
 ARCHITECTURES: dict[str, tuple[str, dict[str, Any], str]] = {
-    "gpt2": ("GPT2LMHeadModel", {"n_embd": 32, "n_layer": 2, "n_head": 4, "vocab_size": 99, "use_cache": False}, "input_ids"),
+    "gpt2": (
+        "GPT2LMHeadModel",
+        {"n_embd": 32, "n_layer": 2, "n_head": 4, "vocab_size": 99, "use_cache": False},
+        "input_ids",
+    ),
     "bert": ("BertForMaskedLM", _TEXT, "input_ids attention_mask"),
     "llama": ("LlamaForCausalLM", _DECODER, "input_ids attention_mask"),
     "t5": (
@@ -28,7 +37,11 @@ ARCHITECTURES: dict[str, tuple[str, dict[str, Any], str]] = {
         "input_ids decoder_input_ids",
     ),
     "vit": ("ViTForImageClassification", _PATCHES, "pixel_values"),
-    "resnet": ("ResNetForImageClassification", {"embedding_size": 8, "hidden_sizes": [16, 32], "depths": [1, 1]}, "pixel_values"),
+    "resnet": (
+        "ResNetForImageClassification",
+        {"embedding_size": 8, "hidden_sizes": [16, 32], "depths": [1, 1]},
+        "pixel_values",
+    ),
     "whisper": (
         "WhisperForConditionalGeneration",
         _TWO_SIDED | {"num_mel_bins": 8, "max_source_positions": 16, "max_target_positions": 32},
@@ -41,12 +54,22 @@ ARCHITECTURES: dict[str, tuple[str, dict[str, Any], str]] = {
     ),
     "qwen3": ("Qwen3ForCausalLM", _DECODER | {"head_dim": 8}, "input_ids"),
     "roberta": ("RobertaForSequenceClassification", _TEXT, "input_ids attention_mask"),
-    "convnext": ("ConvNextForImageClassification", {"num_stages": 2, "hidden_sizes": [8, 16], "depths": [1, 1]}, "pixel_values"),
+    "convnext": (
+        "ConvNextForImageClassification",
+        {"num_stages": 2, "hidden_sizes": [8, 16], "depths": [1, 1]},
+        "pixel_values",
+    ),
     "segformer": (
         "SegformerForSemanticSegmentation",
         {
-            **{"num_encoder_blocks": 2, "depths": [1, 1], "sr_ratios": [2, 1], "hidden_sizes": [8, 16]},
-            **{"patch_sizes": [7, 3], "strides": [4, 2], "num_attention_heads": [1, 2], "mlp_ratios": [2, 2]},
+            "num_encoder_blocks": 2,
+            "depths": [1, 1],
+            "sr_ratios": [2, 1],
+            "hidden_sizes": [8, 16],
+            "patch_sizes": [7, 3],
+            "strides": [4, 2],
+            "num_attention_heads": [1, 2],
+            "mlp_ratios": [2, 2],
             "decoder_hidden_size": 16,
         },
         "pixel_values",
@@ -56,7 +79,11 @@ ARCHITECTURES: dict[str, tuple[str, dict[str, Any], str]] = {
         _ENCODER | {"conv_dim": [8, 8], "conv_stride": [4, 2], "conv_kernel": [8, 3], "num_conv_pos_embeddings": 8},
         "input_values",
     ),
-    "bart": ("BartForConditionalGeneration", _TWO_SIDED | {"max_position_embeddings": 64}, "input_ids decoder_input_ids"),
+    "bart": (
+        "BartForConditionalGeneration",
+        _TWO_SIDED | {"max_position_embeddings": 64},
+        "input_ids decoder_input_ids",
+    ),
 }
 # The calls of these are probes. The others are kept out of the tables, to test the predictions on.
 PROBED = ("gpt2", "bert", "llama", "t5", "vit", "resnet", "whisper", "swin")

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -28,6 +28,11 @@ _OTHER_MODES: dict[str, tuple[Mode, ...]] = {
     "coreml": ("decomposed",),
     "openvino": ("decomposed", "shapes"),
 }
+
+
+@cache
+def _decomposed_operators() -> frozenset[str]:
+    return frozenset(map(str, torch.export.default_decompositions()))
 
 
 class Bench:
@@ -66,8 +71,17 @@ class Bench:
         if cause not in self._retried or "#" not in probe.name:
             self._retried.add(cause)
             for mode in _OTHER_MODES[self.backend]:
-                if mode != "shapes" or not missing_operator(outcome.error):
+                if self._may_help(mode, probe, outcome):
                     self._convert(probe, mode)
+
+    def _may_help(self, mode: Mode, probe: Whole, outcome: Outcome) -> bool:
+        is_missing = missing_operator(outcome.error) is not None
+        if mode == "shapes":
+            return not is_missing and not probe.dynamic
+        # ONNX has by then tried every decomposition that torch has.
+        if is_missing and self.backend == "onnx":
+            return False
+        return "#" not in probe.name or probe.subject in _decomposed_operators()
 
     def run_calls(self, calls: Sequence[Call]) -> None:
         """Calls go alone until their operator has worked once. The rest go in packs, which are split if they fail."""
@@ -110,10 +124,14 @@ class Bench:
 
         def on_stage(stage: str) -> None:
             crash = Outcome("raises" if stage == "run" else "fails", stage, "the process crashes or hangs")
-            self._underway.write_bytes(msgspec.json.encode((self.backend, Entry(probe.name, crash, mode, probe.subject))))
+            self._underway.write_bytes(
+                msgspec.json.encode((self.backend, Entry(probe.name, crash, mode, probe.subject)))
+            )
 
         shaped = partial(converters.openvino, with_shapes=True)
-        outcome = attempt(shaped if mode == "shapes" else converters.CONVERTERS[self.backend], file, on_stage, probe.later)
+        outcome = attempt(
+            shaped if mode == "shapes" else converters.CONVERTERS[self.backend], file, on_stage, probe.later
+        )
         signal.setitimer(signal.ITIMER_PROF, 0)
         entry = Entry(probe.name, outcome, mode, probe.subject)
         self.journal.add(entry)

@@ -10,6 +10,7 @@ _MISSING = (
     r"Unsupported fx node \w+, kind (\w+)",
     r"No conversion rule found for operations: (\w+(?:\.\w+)?)",
 )
+_MISSING_DTYPE = r"KeyError: '?torch\.(\w+)"
 # A pattern, and the cause in our words.
 _CAUSES = (
     (r"complex-valued input|doesn't allow complex type|ComplexTypeMark", "it cannot do this with complex numbers"),
@@ -17,7 +18,7 @@ _CAUSES = (
     (r"Type Error: Type '.*?' of input parameter .*? of operator \((\w+)\)", r"`\1` does not take these dtypes"),
     (r"mismatched dtypes: Operator: <EdgeOpOverload: (\w+\.\w+)", r"Edge's `\1` does not take these dtypes"),
     (r"op_type: (\w+)\) Input .* expects tensor or scalar of dtype", r"its `\1` does not take these dtypes"),
-    (r"KeyError: '?torch\.(\w+)", "it does not have this dtype"),
+    (_MISSING_DTYPE, "it does not have this dtype"),
     (r"only supports tensors with rank <= (\d)", r"it allows at most \1 dimensions"),
     (r"Placeholder val must be a tensor", "it takes only tensors as inputs"),
     (r"got \d+ input\(s\), expected", "it expects another number of arguments"),
@@ -38,22 +39,27 @@ def missing_operator(error: str) -> str | None:
     return found[1].replace("::", ".") if found else None
 
 
+def missing_dtype(error: str) -> str | None:
+    found = re.search(_MISSING_DTYPE, error)
+    return found[1] if found else None
+
+
 def lacks_operator(error: str, op: str) -> bool:
     """Whether the converter has nothing for the operator itself, as opposed to one that it decomposes into."""
     missing = missing_operator(error)
     return missing is not None and missing.rpartition(".")[2].strip("_") == op.split(".")[1].strip("_").lower()
 
 
-def _known_cause(error: str) -> str | None:
+def known_cause(error: str) -> str | None:
     if missing := missing_operator(error):
         return f"it lacks `{missing}`"
     return next((found.expand(words) for pattern, words in _CAUSES if (found := re.search(pattern, error))), None)
 
 
 def reason(error: str) -> str:
-    return _known_cause(error) or f"it raises `{error.partition(':')[0]}`"
+    return known_cause(error) or f"it raises `{error.partition(':')[0]}`"
 
 
 def gist(error: str) -> str:
     """The same for two errors with one cause."""
-    return _known_cause(error) or re.sub(r"[\d\W_]+", " ", error)[:400]
+    return known_cause(error) or re.sub(r"[\d\W_]+", " ", error)[:400]

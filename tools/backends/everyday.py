@@ -234,7 +234,12 @@ _TENSOR_CODE: list[Callable[[Any], Any]] = [
     lambda x: (x + torch.zeros(6), x + torch.ones(6), x + torch.full((6,), 2.0), x + torch.tensor(2.0)),
     lambda x: (x + torch.arange(6), x + torch.arange(1, 7), x + torch.arange(0, 3, 0.5), x + torch.linspace(0, 1, 6)),
     lambda x: (x @ torch.eye(6), x + x.new_zeros(6), x + x.new_ones(6), x + x.new_full((6,), 3)),
-    lambda x: (torch.zeros_like(x) + x, torch.ones_like(x) + x, torch.full_like(x, 2) + x, torch.empty_like(x).copy_(x)),
+    lambda x: (
+        torch.zeros_like(x) + x,
+        torch.ones_like(x) + x,
+        torch.full_like(x, 2) + x,
+        torch.empty_like(x).copy_(x),
+    ),
     lambda x: (x + torch.randn_like(x), x + torch.rand_like(x), x + torch.randn(6), x + torch.rand(6)),
     lambda x: (x + torch.randint(0, 3, (6,)), torch.bernoulli(x.sigmoid())),
     lambda x: x[0].softmax(-1).multinomial(2, replacement=True),
@@ -252,7 +257,11 @@ _TENSOR_CODE: list[Callable[[Any], Any]] = [
     lambda x: torch.cdist(x, x + 1, p=1),
     lambda x: torch.linalg.cross(x[..., :3], x[..., 3:]),
     lambda x: (x[:, [0, 2]], x[x.argmax(0)[0]], x[[0, 1], [1, 2]], x[:, [0, 1], [1, 2]], x[[0, 1], :, [1, 2]]),
-    lambda x: (x.gather(2, x.argmax(2, True)), x.index_select(1, x[0].argmax(0)), x.take_along_dim(x.argmax(1, True), 1)),
+    lambda x: (
+        x.gather(2, x.argmax(2, True)),
+        x.index_select(1, x[0].argmax(0)),
+        x.take_along_dim(x.argmax(1, True), 1),
+    ),
     lambda x: (x.scatter(2, x.argmax(2, True), 1.0), x.scatter(2, x.argmax(2, True), x * 2)),
     lambda x: x.scatter_add(2, x.argmax(2, True), x[..., :1]),
     *(

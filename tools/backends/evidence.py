@@ -12,9 +12,10 @@ from pt2check.analysis.usage import Usage
 from pt2check.limits import Limits
 from pt2check.program.findings import Log
 from pt2check.readers import inputs
+from tools.backends.complaints import known_cause, missing_dtype
 from tools.backends.journal import Entry, Journal, Mode, Outcome, program_file
 
-VALUES = ("input", "output", "weight")
+_WRITTEN = ("written", "true")
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ def gather(journal: Journal) -> Evidence:
         sightings = sightings_in(program_file(journal.folder, entry.probe, entry.mode))
         for sighting in sightings if entry.outcome.result != "fails" else ():
             evidence.converted.setdefault(sighting.op, set()).add(sighting)
-            if entry.outcome.result == "matches":
+            # Other probes give the right results whatever becomes of their state.
+            shows_state = entry.subject == "weight" or sighting.op != "weight" or _WRITTEN not in sighting.traits
+            if entry.outcome.result == "matches" and shows_state:
                 evidence.matched.setdefault(sighting.op, set()).add(sighting)
         if not entry.outcome.sound and "+" not in entry.probe:
             evidence.troubles.append(Trouble(entry, sightings, tuple(_remedies(entry, journal))))
@@ -88,13 +91,19 @@ def _remedies(entry: Entry, journal: Journal) -> Iterator[str]:
             yield mode
 
 
-def culprit(trouble: Trouble, worked: dict[str, set[Sighting]]) -> Sighting | None:
-    """The one site that the trouble can be put down to: the probe's subject, or the only one that never worked."""
+def culprits(trouble: Trouble, worked: dict[str, set[Sighting]]) -> list[Sighting]:
+    """The sites that the trouble can be put down to. None of them ever worked, and none is only a guess."""
     suspects = [sighting for sighting in trouble.sightings if sighting not in worked.get(sighting.op, ())]
-    subject = trouble.entry.subject
-    if subject and trouble.entry.mode == "plain":
-        suspects = [sighting for sighting in suspects if sighting.op == subject]
-    elif len(suspects) > 1 and trouble.outcome.result == "fails":
-        words = set(re.findall(r"\w+", trouble.outcome.error))
+    error = trouble.outcome.error
+    if (dtype := missing_dtype(error)) and not trouble.entry.subject:
+        if trouble.entry.mode != "plain":
+            return []
+        return [sighting for sighting in suspects if dtype in sighting.dtypes.split("+")]
+    if trouble.entry.subject and trouble.entry.mode == "plain":
+        suspects = [sighting for sighting in suspects if sighting.op == trouble.entry.subject]
+    elif trouble.outcome.result != "fails":
+        return []
+    elif len(suspects) > 1 or not known_cause(error):
+        words = set(re.findall(r"\w+", error))
         suspects = [sighting for sighting in suspects if "." in sighting.op and sighting.op.split(".")[1] in words]
-    return suspects[0] if len(suspects) == 1 else None
+    return suspects if len(suspects) == 1 else []

@@ -32,7 +32,9 @@ def telling_traits(common: Key, worked: Sequence[Key]) -> Key:
     """All in which the failures differ from the most similar site that worked, and so on until none is left."""
     key: Key = frozenset()
     while contradicting := [good for good in worked if key <= good]:
-        key |= min((common - good for good in contradicting), key=lambda differences: (len(differences), sorted(differences)))
+        key |= min(
+            (common - good for good in contradicting), key=lambda differences: (len(differences), sorted(differences))
+        )
     return _without_echoes(key, worked)
 
 
@@ -56,7 +58,9 @@ def plausible_traits(common: Key, lacks_kernel: bool) -> Key:
     if lacks_kernel:
         plain = ("tensor", "list", "int", "float", "none", "true", "false", ABSENT)
         return frozenset((name, value) for name, value in kept if "." not in name and value not in plain)
-    return frozenset((name, value) for name, value in kept if value != "tensor" and ("." not in name or value != ABSENT))
+    return frozenset(
+        (name, value) for name, value in kept if value != "tensor" and ("." not in name or value != ABSENT)
+    )
 
 
 def alternatives(key: Key, common: Key, worked: Iterable[Key]) -> dict[str, tuple[str, ...]]:

@@ -1,8 +1,9 @@
 """Caches the tables that torch rebuilds for each conversion. They take most of the time for a small program."""
 
 import gc
+import re
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,8 @@ import torch
 import torch._export.utils
 import torch.export.decomp_utils
 import torch.export.exported_program
+
+from tools.backends.converters import CONVERTERS
 
 
 class _Unsubscripted:
@@ -44,6 +47,16 @@ def _cached_for_classes(get_hints: Callable[..., Any]) -> Callable[..., Any]:
     return cached
 
 
+def _only_forward_operators(override: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Each decomposition patches a thousand composite operators twice. No probe reaches half of them."""
+
+    @cache
+    def reachable(op: Any) -> bool:
+        return not re.search(r"backward|_out$|\.out$|sparse|fbgemm|nested|cudnn|^quantized\.|^prepacked", str(op))
+
+    return lambda table: override({op: how for op, how in table.items() if reachable(op)})
+
+
 def cache_tables() -> None:
     from torch.onnx._internal.exporter import _decomp, _registration
 
@@ -57,9 +70,23 @@ def cache_tables() -> None:
     for name in ("_is_preservable_cia_op", "_is_cia_op"):
         if hasattr(torch.export.exported_program, name):
             setattr(torch.export.exported_program, name, cache(getattr(torch.export.exported_program, name)))
+    exporting = vars(torch.export.exported_program)
+    exporting["_override_composite_implicit_decomp"] = _only_forward_operators(
+        exporting["_override_composite_implicit_decomp"]
+    )
     typing.get_type_hints = _cached_for_classes(typing.get_type_hints)
     # `py_impl` evaluates an annotation of this type twelve thousand times in each decomposition.
     vars(torch._ops)["Callable"] = _Unsubscripted
+
+
+def warm_up(backends: Collection[str]) -> None:
+    """Import the converters and fill the caches, for children to inherit. No runtime runs, since they start threads."""
+    cache_tables()
+    program = torch.export.export(torch.nn.ReLU(), (torch.ones(1),))
+    for backend in backends:
+        next(CONVERTERS[backend](program))
+    if "onnx" in backends:
+        torch.onnx.export(program, verbose=False)
 
 
 def freeze_heap() -> None:

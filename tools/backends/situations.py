@@ -16,6 +16,7 @@ _DTYPES = (
     "float32 float16 bfloat16 float64 int64 int32 int16 int8 uint8 uint16 uint32 bool complex64 complex128 "
     "float8_e4m3fn float8_e5m2"
 )
+_COMPLEX_SUBJECTS = {name: f"aten.{name}.default" for name in ("stft", "istft", "polar", "angle")}
 
 
 @torch.library.custom_op("probes::halve", mutates_args=())
@@ -41,12 +42,14 @@ def _interfaces() -> Iterator[Whole]:
     for rank in range(9):
         given = randn([2] * rank)
         yield Whole(f"input of rank {rank}", lambda x: x.reshape(-1) + 1, (given,), subject="input")
-        yield Whole(f"output of rank {rank}", lambda x, r=rank: (x + 1).reshape([2] * r), (given.flatten(),), None, "output")
+        yield Whole(
+            f"output of rank {rank}", lambda x, r=rank: (x + 1).reshape([2] * r), (given.flatten(),), None, "output"
+        )
         if rank > 4:
             flat, order = given.flatten(), [0, *range(rank - 1, 0, -1)]
             for name, code in {
                 "permute": lambda x, order=order: x.permute(order),
-                "add": lambda x: x + x.flip(0),
+                "add": lambda x: x + x,
                 "mul": lambda x: x * 2,
                 "relu": torch.relu,
                 "sum": lambda x: x.sum(1),
@@ -76,7 +79,7 @@ def _interfaces() -> Iterator[Whole]:
 
 
 def _set_row(target: torch.Tensor, x: torch.Tensor) -> None:
-    target[:1] = x[:1] + target[1:]
+    target[:1] = x[:1] + target.sum(0)
 
 
 def _set_indexed(target: torch.Tensor, x: torch.Tensor) -> None:
@@ -240,9 +243,32 @@ def _complex_numbers() -> Iterator[Whole]:
         codes[name] = lambda x, inverse=inverse: inverse(torch.complex(x, x + 1))
         codes[f"{name} with a norm"] = lambda x, inverse=inverse: inverse(torch.complex(x, x + 1), norm="ortho")
     for name, code in codes.items():
-        yield Whole(f"complex: {name}", code, (x,))
+        function = name.split()[0]
+        subject = f"aten.fft_{function}.default" if hasattr(fft, function) else _COMPLEX_SUBJECTS.get(function)
+        yield Whole(f"complex: {name}", code, (x,), subject=subject)
+
+
+def _quantization() -> Iterator[Whole]:
+    """The operators that quantization after export leaves in a program."""
+    import torch.ao.quantization.fx._decomposed
+
+    ops = torch.ops.quantized_decomposed
+    for dtype, low in ((torch.int8, -128), (torch.uint8, 0)):
+        scheme = (0.1, 0, low, low + 255, dtype)
+        yield Whole(
+            f"quantized to {dtype}",
+            lambda x, scheme=scheme: ops.dequantize_per_tensor(ops.quantize_per_tensor(x, *scheme), *scheme),
+            (randn(2, 3),),
+        )
+    model = Model(
+        lambda m, x: x @ ops.dequantize_per_channel(m.weight, m.scales, m.zeros, 0, -128, 127, torch.int8),
+        weight=torch.ones(3, 4, dtype=torch.int8),
+        scales=torch.rand(3),
+        zeros=torch.zeros(3, dtype=torch.int64),
+    )
+    yield Whole("quantized by channel", model, (randn(2, 3),))
 
 
 def situations() -> Iterator[Whole]:
-    for family in (_interfaces, _mutations, _control_flow, _sizes, _complex_numbers):
+    for family in (_interfaces, _mutations, _control_flow, _sizes, _complex_numbers, _quantization):
         yield from family()

@@ -27,30 +27,36 @@ _TURN = 120
 _OUR_FAULT = 70
 
 
-def _work(folder: Path, backends: list[str], rounds: list[str], underway: Path) -> None:
+def _work(folder: Path, backends: list[str], probes: list[Whole | Call], underway: Path) -> None:
     benches = [Bench(folder, backend, underway) for backend in backends]
-    for name in rounds:
-        probes = probes_of(name, folder)
-        for start in range(0, len(probes), _TURN):
-            turn = probes[start : start + _TURN]
-            for bench in benches:
-                for whole in (probe for probe in turn if isinstance(probe, Whole)):
-                    bench.run_whole(whole)
-                bench.run_calls([call for call in turn if isinstance(call, Call) and worth_trying(call, bench)])
-            click.echo(f"{time.strftime('%X')} {name}: {start + len(turn)} of {len(probes)}")
+    for start in range(0, len(probes), _TURN):
+        turn = probes[start : start + _TURN]
+        for bench in benches:
+            for whole in (probe for probe in turn if isinstance(probe, Whole)):
+                bench.run_whole(whole)
+            bench.run_calls([call for call in turn if isinstance(call, Call) and worth_trying(call, bench)])
 
 
-def _warm_up(folder: Path, backends: list[str]) -> None:
-    import torch
-
-    shortcuts.cache_tables()
-    for backend in backends:
-        (folder / f"{backend}.versions.json").write_text(json.dumps(converters.versions(backend)))
-        # The first stage comes after the converter's imports. Runtimes start threads, so none may run before a fork.
-        next(converters.CONVERTERS[backend](torch.export.export(torch.nn.ReLU(), (torch.ones(1),))))
-    if "onnx" in backends:
-        torch.onnx.export(torch.export.export(torch.nn.ReLU(), (torch.ones(1),)), verbose=False)
-    shortcuts.freeze_heap()
+def _work_through_crashes(folder: Path, backends: list[str], probes: list[Whole | Call]) -> None:
+    """A child does the work. If a converter kills it, that is the probe's outcome, and a new child goes on."""
+    underway = folder / f"underway-{backends[0]}.json"
+    while True:
+        underway.unlink(missing_ok=True)
+        if os.fork() == 0:
+            try:
+                _work(folder, backends, probes, underway)
+            except BaseException:
+                traceback.print_exc()
+                os._exit(_OUR_FAULT)
+            os._exit(0)
+        status = os.waitstatus_to_exitcode(os.wait()[1])
+        if status == 0:
+            return
+        if status == _OUR_FAULT or not underway.exists():
+            sys.exit(1)
+        if crash := underway.read_bytes():
+            backend, entry = msgspec.json.decode(crash, type=tuple[str, Entry])
+            Journal(folder, backend).add(entry)
 
 
 @click.command()
@@ -61,23 +67,14 @@ def main(folder: Path, backends: tuple[str, ...], rounds: tuple[str, ...]) -> No
     chosen = list(backends or converters.CONVERTERS)
     (folder / "programs").mkdir(parents=True, exist_ok=True)
     converters.silence()
-    _warm_up(folder, chosen)
-    underway = folder / f"underway-{chosen[0]}.json"
-    while True:
-        underway.unlink(missing_ok=True)
-        if os.fork() == 0:
-            try:
-                _work(folder, chosen, list(rounds or ROUNDS), underway)
-            except BaseException:
-                traceback.print_exc()
-                os._exit(_OUR_FAULT)
-            os._exit(0)
-        status = os.waitstatus_to_exitcode(os.wait()[1])
-        if status in (0, _OUR_FAULT) or not underway.exists():
-            sys.exit(status)
-        if crash := underway.read_bytes():
-            backend, entry = msgspec.json.decode(crash, type=tuple[str, Entry])
-            Journal(folder, backend).add(entry)
+    shortcuts.warm_up(chosen)
+    for backend in chosen:
+        (folder / f"{backend}.versions.json").write_text(json.dumps(converters.versions(backend)))
+    for name in rounds or ROUNDS:
+        probes = probes_of(name, folder)
+        click.echo(f"{time.strftime('%X')} {name}: {len(probes)} probes")
+        shortcuts.freeze_heap()
+        _work_through_crashes(folder, chosen, probes)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Derive the backends' tables from a sweep's folder. Needs no converter.
 
-    python -m tools.backends.tables FOLDER [--unexplained]
+python -m tools.backends.tables FOLDER [--unexplained]
 """
 
 import json
@@ -11,11 +11,11 @@ import click
 import msgspec
 
 import pt2check.catalog
-from pt2check.catalog.backends import ABSENT, Converter, Effect, Measured, Obstacle
+from pt2check.catalog.backends import ABSENT, VALUE_ROLES, Converter, Effect, Measured, Obstacle
 from pt2check.common.grouping import grouped
 from tools.backends import keys
 from tools.backends.complaints import gist, lacks_operator, missing_operator, reason
-from tools.backends.evidence import VALUES, Evidence, Sighting, Trouble, culprit, gather
+from tools.backends.evidence import Evidence, Sighting, Trouble, culprits, gather
 from tools.backends.journal import Journal
 
 _DATA = Path(pt2check.catalog.__file__).with_name("data")
@@ -48,19 +48,20 @@ class Derivation:
 
     @staticmethod
     def _turn(trouble: Trouble) -> int:
-        if trouble.entry.mode != "plain":
-            return 3
-        return 0 if trouble.entry.subject in VALUES else 1 if trouble.entry.subject else 2
+        entry = trouble.entry
+        turns = (entry.subject in VALUE_ROLES, "#" in entry.probe, entry.subject is not None, True)
+        return turns.index(True) if entry.mode == "plain" else len(turns)
 
     def _take(self, troubles: list[Trouble]) -> None:
         changed = set()
         for trouble in troubles:
             if self._explained(trouble):
                 continue
-            if found := culprit(trouble, self._worked(trouble.outcome.result == "fails")):
-                self._blamed.setdefault(found.op, []).append((found, trouble))
-                changed.add(found.op)
-            else:
+            found = culprits(trouble, self._worked(trouble.outcome.result == "fails"))
+            for sighting in found:
+                self._blamed.setdefault(sighting.op, []).append((sighting, trouble))
+                changed.add(sighting.op)
+            if not found:
                 self.unexplained.append(trouble)
         for op in changed:
             self._obstacles[op] = _merged(list(self._derive(op)))
@@ -80,7 +81,7 @@ class Derivation:
         blamed = self._blamed[op]
         everything = [*self._evidence.converted.get(op, ()), *(sighting for sighting, _ in blamed)]
         names = {name for sighting in everything for name, _ in sighting.traits}
-        if op not in VALUES:
+        if op not in VALUE_ROLES:
             names.add("constant")
         causes = grouped(((t.outcome.result, t.outcome.stage, gist(t.outcome.error)), (s, t)) for s, t in blamed)
         for (result, stage, _), members in causes.items():
@@ -114,7 +115,7 @@ def _key(op: str, common: keys.Key, worked: list[keys.Key], error: str) -> keys.
     is_missing = missing_operator(error) is not None
     if worked:
         key = keys.telling_traits(common, worked)
-    elif op.startswith("higher_order.") or (op not in VALUES and lacks_operator(error, op)):
+    elif op.startswith("higher_order.") or (op not in VALUE_ROLES and lacks_operator(error, op)):
         return frozenset()
     else:
         key = keys.plausible_traits(common, is_missing)
@@ -127,7 +128,12 @@ def _merged(obstacles: list[Obstacle]) -> list[Obstacle]:
     merged: list[Obstacle] = []
     for new in obstacles:
         for index, old in enumerate(merged):
-            alike = (old.effect, old.stage, old.reason, old.remedies) == (new.effect, new.stage, new.reason, new.remedies)
+            alike = (old.effect, old.stage, old.reason, old.remedies) == (
+                new.effect,
+                new.stage,
+                new.reason,
+                new.remedies,
+            )
             differing = [name for name in old.when if old.when[name] != new.when.get(name)]
             if alike and old.when.keys() == new.when.keys() and len(differing) <= 1:
                 when = {name: tuple(sorted({*values, *new.when[name]})) for name, values in old.when.items()}
@@ -148,7 +154,8 @@ def _converter(journal: Journal) -> Converter:
 def _write(file: Path, entries: dict[str, Measured] | dict[str, Converter]) -> None:
     """One line for each entry, so that a new measurement makes a readable diff."""
     lines = [
-        f"{json.dumps(name)}:{msgspec.json.encode(entry, order='deterministic').decode()}" for name, entry in entries.items()
+        f"{json.dumps(name)}:{msgspec.json.encode(entry, order='deterministic').decode()}"
+        for name, entry in entries.items()
     ]
     file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

@@ -23,6 +23,7 @@ def attempt(
     file: Path,
     on_stage: Callable[[str], None] = lambda stage: None,
     later: tuple[Any, ...] | None = None,
+    run: bool = True,
 ) -> Outcome:
     """Convert the program, then call the result twice beside torch's own, so that lost state shows."""
     started = time.process_time()
@@ -35,7 +36,7 @@ def attempt(
     except StopIteration as finished:
         seconds = time.process_time() - started
         on_stage("run")
-        return msgspec.structs.replace(_compare(finished.value, file, later), seconds=seconds)
+        return msgspec.structs.replace(_compare(finished.value if run else None, file, later), seconds=seconds)
     except Exception as error:
         if stage == "import":
             raise

@@ -1,10 +1,15 @@
-"""A dialect is a frozen value. The built-in ones follow the verifiers of torch and ExecuTorch."""
+"""A dialect is a frozen value. The built-in ones follow the verifiers of torch and ExecuTorch.
 
-from collections.abc import Iterator
+A backend is a dialect too: one with a table of what its converter was measured to do.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 
+from pt2check.catalog.backends import Converter, Obstacle, converters
 from pt2check.catalog.callees import Callee
 from pt2check.catalog.edge import core_exceptions, dim_order_replacements, edge_raw_ops
 from pt2check.catalog.schema import OpSchema
@@ -29,6 +34,23 @@ class Dialect(Struct, frozen=True, eq=False):
     dim_order: bool = True
     definition: DialectDefinition | None = None
     custom_ops: dict[str, OpSchema] = {}
+    # The name of the measured table, in a backend and in what extends one.
+    table: str | None = None
+    # Those of its own definition, each with the pattern of its operators.
+    obstacles: tuple[tuple[str, Obstacle], ...] = ()
+
+    @property
+    def converter(self) -> Converter | None:
+        return converters()[self.table] if self.table else None
+
+    @property
+    def title(self) -> str:
+        """As a message names it."""
+        return self.converter.title if self.converter and not self.definition else self.name
+
+    @property
+    def has_obstacles(self) -> bool:
+        return any(dialect.table or dialect.obstacles for dialect in self.lineage())
 
     def lineage(self) -> Iterator["Dialect"]:
         dialect: Dialect | None = self
@@ -39,9 +61,20 @@ class Dialect(Struct, frozen=True, eq=False):
     def definitions(self) -> list[DialectDefinition]:
         return [dialect.definition for dialect in self.lineage() if dialect.definition]
 
+    def vouches_for(self, op: str) -> bool:
+        """Whether a definition says that the backend takes the operator, whatever was measured."""
+        return op in self.custom_ops or any(matches(op, definition.also_allow) for definition in self.definitions())
+
+    def declared_obstacles(self, op: str) -> Iterator[Obstacle]:
+        """The nearest definition's first. One that allows the operator lifts those of the dialects that it extends."""
+        for dialect in self.lineage():
+            yield from (obstacle for pattern, obstacle in dialect.obstacles if _names(pattern, op))
+            if dialect.definition and matches(op, dialect.definition.also_allow):
+                return
+
     def refusal(self, callee: Callee, tags: frozenset[str]) -> Refusal | None:
         """Why an operator is not in the dialect. The nearest definition that speaks of it decides."""
-        if callee.edge and not self.edge:
+        if callee.edge and not self.edge and not self.table:
             return "edge-form"
         for definition in self.definitions():
             if matches(callee.name, definition.deny) or tags & set(definition.deny_tags):
@@ -61,9 +94,12 @@ class Dialect(Struct, frozen=True, eq=False):
             return "needs-dim-order"
         if self.edge and not self.dim_order and name.startswith("dim_order_ops."):
             return "has-dim-order"
+        return "not-core" if self.is_outside_core(name, tags) else None
+
+    def is_outside_core(self, name: str, tags: frozenset[str]) -> bool:
         if not self.core_only or not name.startswith("aten.") or tags & _CORE_TAGS or name in core_exceptions():
-            return None
-        return None if name == _METADATA_ASSERTION and not self.edge else "not-core"
+            return False
+        return self.edge or name != _METADATA_ASSERTION
 
     def allows_dtype(self, dtype: str) -> bool:
         return all(
@@ -78,6 +114,11 @@ class Dialect(Struct, frozen=True, eq=False):
 
 def key_of(name: str) -> str:
     return name.strip().upper().replace("-", "_")
+
+
+def _names(pattern: str, op: str) -> bool:
+    """A pattern such as `*` stands for operators, and not for `input`, `output` or `weight`."""
+    return matches(op, [pattern]) if "." in op else op == pattern
 
 
 def _is_bookkeeping(callee: Callee) -> bool:
@@ -109,3 +150,17 @@ EDGE_NO_DIM_ORDER = Dialect(
     dim_order=False,
 )
 BUILT_IN = {dialect.name: dialect for dialect in (TRAINING, ATEN, CORE_ATEN, EDGE, EDGE_NO_DIM_ORDER)}
+
+
+@cache
+def built_in_backends() -> Mapping[str, Dialect]:
+    return {
+        key_of(name): Dialect(
+            key_of(name),
+            f"A backend: what {converter.title} was measured to take, with {converter.recipe}.",
+            parent=TRAINING,
+            allows_mutation=True,
+            table=name,
+        )
+        for name, converter in converters().items()
+    }

@@ -10,14 +10,14 @@ from pt2check.catalog.ops import find_op, op_names
 from pt2check.catalog.schema import OpSchema, SchemaError, parse_schema
 from pt2check.common.spelling import suggest
 from pt2check.errors import UsageError
-from pt2check.plan.dialect import BUILT_IN, Dialect, key_of
+from pt2check.plan.dialect import BUILT_IN, Dialect, built_in_backends, key_of
 from pt2check.plan.patterns import misspelling
 from pt2check.policy.documents import mistake, read_toml, validate
-from pt2check.program.values import ITEM_BYTES
+from pt2check.policy.dtypes import read_dtype
+from pt2check.policy.obstacles import read_obstacles
 from pt2check_schemas.policy import DialectDefinition, DialectDocument
 
 ENTRY_POINTS = "pt2check.dialects"
-_DTYPE_ALIASES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
 
 # A definition, the file that it is in, and its table there.
 Written = tuple[DialectDefinition, str, str]
@@ -55,28 +55,49 @@ class DialectRegistry:
             self.find(name)
 
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*BUILT_IN, *self._written, *_installed()]))
+        return list(dict.fromkeys([*BUILT_IN, *built_in_backends(), *self._written, *_installed()]))
 
     def find(self, name: str, extending: tuple[str, ...] = ()) -> Dialect:
         key = key_of(name)
         if key not in self._built:
             written = self._written.get(key) or _installed().get(key)
+            # A team's dialect may have had a backend's name before the backend did, and keeps it.
+            if written is None and key in built_in_backends():
+                return built_in_backends()[key]
             if written is None:
                 raise UsageError(f"unknown dialect `{name}`; {suggest(name, self.names())}")
             self._built[key] = self._build(key, written, (*extending, key))
         return self._built[key]
 
-    def _build(self, name: str, written: Written, extending: tuple[str, ...]) -> Dialect:
+    def find_backend(self, name: str) -> Dialect:
+        """A built-in backend, or a dialect that a policy or a package defines."""
+        key = key_of(name)
+        if built_in := built_in_backends().get(key):
+            return self._built[key] if key in self._written and self._built[key].table else built_in
+        if key in BUILT_IN:
+            raise UsageError(f"{key} is a dialect and no backend: require it with `dialect`")
+        if key not in self._written and key not in _installed():
+            choices = [known.lower() for known in self.names() if known not in BUILT_IN]
+            raise UsageError(f"unknown backend `{name}`; {suggest(name.lower(), choices)}")
+        return self.find(name)
+
+    def _parent(self, written: Written, extending: tuple[str, ...]) -> Dialect:
         definition, origin, table = written
         base = key_of(definition.extends)
+        if base in built_in_backends() and base == extending[-1]:
+            return built_in_backends()[base]
         if base in extending:
             raise mistake(origin, f"{table}extends", f"{' extends '.join((*extending, base))}, in a circle")
         if base not in BUILT_IN and base not in self.names():
             raise mistake(origin, f"{table}extends", f"unknown dialect `{base}`; {suggest(base, self.names())}")
-        parent = self.find(base, extending)
+        return self.find(base, extending)
+
+    def _build(self, name: str, written: Written, extending: tuple[str, ...]) -> Dialect:
+        definition, origin, table = written
+        parent = self._parent(written, extending)
         _check_operators(definition, origin, table)
         dtypes = {
-            field: tuple(_dtype(dtype, origin, table + field) for dtype in listed)
+            field: tuple(read_dtype(dtype, origin, table + field) for dtype in listed)
             for field in ("dtypes", "deny_dtypes")
             if (listed := getattr(definition, field))
         }
@@ -88,6 +109,7 @@ class DialectRegistry:
             parent=parent,
             definition=definition.model_copy(update=dtypes),
             custom_ops=parent.custom_ops | _custom_ops(definition, origin, table),
+            obstacles=read_obstacles(definition, origin, table),
         )
 
 
@@ -104,14 +126,6 @@ def _check_operators(definition: DialectDefinition, origin: str, table: str) -> 
 @cache
 def _tags() -> list[str]:
     return sorted({tag for name in op_names() if (op := find_op(name)) for tag in op.tags()})
-
-
-def _dtype(text: str, origin: str, key: str) -> str:
-    name = text.lower().removeprefix("torch.")
-    name = _DTYPE_ALIASES.get(name, name)
-    if name not in ITEM_BYTES:
-        raise mistake(origin, key, f"unknown dtype `{text}`; {suggest(name, ITEM_BYTES)}")
-    return name
 
 
 def _custom_ops(definition: DialectDefinition, origin: str, table: str) -> dict[str, OpSchema]:

@@ -1,0 +1,211 @@
+import pytest
+import torch
+from click.testing import CliRunner
+from torch import nn
+from torch.export import Dim
+
+from pt2check import UsageError, verify
+from pt2check.policy import load_policy
+from pt2check_app.cli.main import main
+from tests.checking import faults, found, other_release, skipped
+from tests.models import function, save, saved
+
+BACKENDS = ["onnx", "executorch", "coreml", "openvino"]
+
+
+@torch.library.custom_op("backend_tests::twice", mutates_args=())
+def twice(x: torch.Tensor) -> torch.Tensor:
+    return x * 2
+
+
+twice.register_fake(torch.empty_like)
+
+
+def program(model, *inputs, **options):
+    module = model.eval() if isinstance(model, nn.Module) else function(model)
+    return save(torch.export.export(module, inputs or (torch.ones(2, 4),), **options))
+
+
+def of_backends(report):
+    return [violation for violation in faults(report) if violation.rule.startswith("backend/")]
+
+
+def rules(data, *backends, **options):
+    return [violation.rule for violation in of_backends(verify(data, target_backend=backends, **options))]
+
+
+def test_an_ordinary_model_meets_no_obstacle():
+    report = verify(program(nn.Sequential(nn.Linear(4, 4), nn.Linear(4, 2))), target_backend=BACKENDS)
+    assert (report.verdict, found(report), skipped(report)) == ("passed", [], [])
+    assert report.checked.backends == [backend.name for backend in report.programs[0].backends] == BACKENDS
+
+
+def test_no_backend_is_checked_unless_it_is_asked_for():
+    report = verify(program(lambda x: x.float() + 1, torch.ones(2, dtype=torch.uint8)))
+    assert (found(report), report.programs[0].backends) == ([], [])
+
+
+def test_an_input_that_the_converter_refuses(expect):
+    data = program(lambda image: image.transpose(0, 1), torch.ones(2, 3, dtype=torch.uint8))
+    expect(data, "backend/blocked", target_backend=["coreml"])
+    assert rules(data, "onnx") == []
+
+
+def test_a_call_that_converts_once_it_is_decomposed(expect):
+    expect(program(nn.GRU(4, 2), torch.ones(3, 1, 4)), "backend/blocked", target_backend=["coreml"])
+
+
+def test_a_call_that_converts_and_then_raises(expect):
+    data = program(nn.LSTM(4, 4, proj_size=2), torch.ones(3, 1, 4))
+    expect(data, "backend/misbehaves", target_backend=["onnx"])
+
+
+class Total(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("total", torch.ones(2, 4))
+
+    def forward(self, x):
+        return self.total.add_(x) + x
+
+
+def test_state_that_the_converter_drops(expect):
+    expect(program(Total()), "backend/lost-state", target_backend=["onnx"])
+    functional = torch.export.export(Total(), (torch.ones(2, 4),)).run_decompositions({})
+    assert rules(save(functional), "onnx") == rules(functional, "onnx") == ["backend/lost-state"]
+    assert rules(save(functional), "coreml") == []
+
+
+def test_a_size_with_no_maximum():
+    def with_batch(batch):
+        return program(nn.Linear(4, 2), dynamic_shapes=({0: batch},))
+
+    [warning] = of_backends(verify(with_batch(Dim("batch")), target_backend=["executorch"]))
+    assert (warning.rule, "Dim(max=...)" in warning.help) == ("backend/misbehaves", True)
+    assert rules(with_batch(Dim("batch", max=8)), "executorch") == []
+
+
+def test_a_custom_operator_is_blocked_unless_the_target_lists_it(expect, write_policy):
+    data = program(lambda x: twice(x))
+    expect(data, "backend/custom-op", target_backend=["executorch"])
+    policy = write_policy('[target]\nbackends = ["executorch"]\nops = ["backend_tests.twice"]')
+    report = verify(data, policy=policy)
+    assert (found(report), "backend-not-measured" in skipped(report)) == ([], True)
+
+
+def test_what_was_not_measured_is_skipped_by_operator():
+    data = program(lambda x: torch.ops.aten._add_relu(x, x))
+    report = verify(data, target_backend=["onnx"])
+    [gap] = [gap for gap in report.skipped if gap.code == "backend-not-measured"]
+    assert (report.verdict, gap.what) == ("passed", "whether ONNX takes `aten._add_relu.Tensor`")
+
+
+def test_the_core_set_answers_where_no_probe_does():
+    data = program(lambda x: torch.ops.aten._standard_gamma(x))
+    [violation] = of_backends(verify(data, target_backend=["executorch"]))
+    assert "`to_edge` fails, as it is not in Core ATen" in violation.message
+
+
+def test_a_result_that_nothing_reads_is_no_obstacle():
+    def forward(x):
+        torch.ops.aten._standard_gamma(x)
+        return x + 1
+
+    assert rules(program(forward), "executorch") == []
+
+
+def test_an_obstacle_inside_a_branch_is_found():
+    def forward(x):
+        return torch.cond(x.sum() > 0, lambda x: torch.ops.aten._standard_gamma(x), torch.sin, (x,))
+
+    [violation] = of_backends(verify(program(forward), target_backend=["executorch"]))
+    assert violation.locations[0].graph == "true_graph_0"
+
+
+def test_an_edge_program_has_already_passed_the_lowering():
+    data = other_release("executorch-1.6/mlp")
+    assert found(verify(data, target_backend=["executorch"])) == found(verify(data))
+    assert "backend-not-measured" in skipped(verify(data, target_backend=["onnx"]))
+
+
+@pytest.mark.parametrize("name", ["torch-2.5/mlp", "torch-2.6/mlp", "torch-2.8/mlp", "torch-2.16/mlp"])
+def test_files_of_other_releases(name):
+    assert rules(other_release(name), *BACKENDS) == []
+
+
+@pytest.mark.parametrize(("name", "complaint"), [("onx", "did you mean `onnx`"), ("core_aten", "is a dialect")])
+def test_a_name_that_is_no_backend(name, complaint, write_policy):
+    with pytest.raises(UsageError, match=complaint):
+        verify(saved("mlp"), target_backend=[name])
+    with pytest.raises(UsageError, match=rf"target\.backends.*{complaint}"):
+        load_policy(write_policy(f'[target]\nbackends = ["{name}"]'))
+
+
+def test_a_backend_is_named_in_any_case_and_also_as_a_dialect():
+    data = program(Total())
+    assert rules(data, "ONNX", "onnx") == rules(data, dialect="onnx") == ["backend/lost-state"]
+
+
+def test_a_team_lifts_a_measured_obstacle_and_adds_its_own(write_policy):
+    policy = write_policy("""
+        [dialects.PHONE]
+        extends = "coreml"
+        also_allow = ["aten.gru"]
+        max_rank = 3
+        [[dialects.PHONE.obstacles]]
+        op = "aten.linear"
+        when = { "input.rank" = [3, 4], "input.dtype" = "float", "input.dynamic_first" = false }
+        stage = "compile"
+        reason = "the phone multiplies only matrices"
+        help = "flatten the input first"
+    """)
+    assert rules(program(nn.GRU(4, 2), torch.ones(3, 1, 4)), "phone", policy=policy) == []
+    assert rules(program(nn.Linear(4, 2)), "phone", policy=policy) == []
+    report = verify(program(nn.Linear(4, 2), torch.ones(1, 1, 2, 4)), target_backend=["phone"], policy=policy)
+    assert set(found(report)) == {"backend/blocked", "op/rank-not-in-dialect"}
+    [violation] = of_backends(report)
+    assert violation.message.endswith("`compile` fails, as the phone multiplies only matrices")
+    assert violation.help == "flatten the input first"
+
+
+def test_a_backend_with_no_table_comes_from_a_file(write_policy):
+    npu = """
+        name = "NPU"
+        extends = "TRAINING"
+        obstacles = [{ op = "input", when = { dtype = "float32" }, effect = "differs", reason = "it rounds" }]
+    """
+    write_policy(npu, "npu.toml")
+    policy = write_policy('dialect_files = ["npu.toml"]\n[target]\nbackends = ["npu"]')
+    assert rules(saved("mlp"), policy=policy) == ["backend/misbehaves"]
+
+
+def test_a_dialect_that_had_a_backends_name_keeps_its_meaning(write_policy):
+    policy = write_policy('[dialects.ONNX]\nextends = "TRAINING"\ndeny = ["aten.add_"]')
+    assert found(verify(program(Total()), dialect="onnx", policy=policy)) == ["op/not-in-dialect"]
+    assert found(verify(program(Total()), target_backend=["onnx"], policy=policy)) == ["backend/lost-state"]
+    extended = write_policy('[dialects.ONNX]\nextends = "onnx"\ndeny = ["aten.add_"]')
+    report = verify(program(Total()), target_backend=["onnx"], policy=extended)
+    assert found(report) == ["op/not-in-dialect", "backend/lost-state"]
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "complaint"),
+    [
+        ('op = "aten.linaer"', "names no operator"),
+        ('op = "aten.linear", when = { "inptu.rank" = 3 }', "did you mean `input.rank`"),
+        ('op = "input", when = { dtype = "flaot32" }', "unknown dtype"),
+    ],
+)
+def test_a_mistake_in_an_obstacle_is_named(obstacle, complaint, write_policy):
+    with pytest.raises(UsageError, match=complaint):
+        load_policy(write_policy(f'[dialects.MINE]\nobstacles = [{{ {obstacle}, reason = "no" }}]'))
+
+
+def test_inspect_has_a_line_for_each_backend_and_holds_the_file_to_none(tmp_path):
+    file = tmp_path / "gru.pt2"
+    file.write_bytes(program(nn.GRU(4, 2), torch.ones(3, 1, 4)))
+    result = CliRunner().invoke(main, ["inspect", str(file)])
+    lines = dict(line.split(maxsplit=1) for line in result.output.partition("backends\n")[2].splitlines()[:4])
+    assert (result.exit_code, list(lines), "FAILED" in result.output) == (0, BACKENDS, False)
+    assert lines["onnx"].startswith("no obstacle known")
+    assert lines["coreml"].startswith("blocked by aten.gru.input")
