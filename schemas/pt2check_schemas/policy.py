@@ -10,6 +10,18 @@ from pt2check_schemas.options import Device, Preset
 Level = Literal["error", "warning", "note", "off"]
 MetadataKey = Literal["stack_trace", "nn_module_stack", "torch_fn", "source_fn_stack", "from_node", "custom"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+TraitValue = bool | int | str
+
+
+class DeclaredObstacle(Input):
+    """Something that a backend cannot do, beside what was measured."""
+
+    op: Text = Field(description="An operator or a pattern, or `input`, `output` or `weight`.")
+    when: dict[str, TraitValue | tuple[TraitValue, ...]] = Field({}, description="Traits, each with its values.")
+    effect: Literal["fails", "raises", "differs"] = "fails"
+    stage: str = Field("", description="The step of the conversion that fails.")
+    reason: Text
+    help: Text = "compute that part another way, or outside the model"
 
 
 class DialectDefinition(Input):
@@ -26,6 +38,7 @@ class DialectDefinition(Input):
     deny_dtypes: tuple[Text, ...] = ()
     max_rank: int | None = Field(None, ge=0)
     custom_ops: tuple[Text, ...] = Field((), description="Schema strings. Each is allowed, and its calls checked.")
+    obstacles: tuple[DeclaredObstacle, ...] = ()
 
 
 class DialectDocument(DialectDefinition):

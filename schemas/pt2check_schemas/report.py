@@ -132,6 +132,16 @@ class Weight(Output):
     shape: list[int | str]
 
 
+class BackendSummary(Output):
+    """What stands between a program and a backend. Each list names operators, or `input`, `output` or `weight`."""
+
+    name: str
+    versions: dict[str, str] = Field({}, description="The release of each package that was measured.")
+    blocked: list[str] = []
+    misbehaving: list[str] = Field([], description="Measured to convert, and then to raise or to differ.")
+    not_measured: list[str] = []
+
+
 class ProgramSummary(Output):
     """What a program takes, returns and needs."""
 
@@ -150,6 +160,7 @@ class ProgramSummary(Output):
     mutated_inputs: list[str] = Field([], description="The caller's tensors that a call writes to.")
     mutated_state: list[str] = Field([], description="The weights that a call writes to.")
     weights: list[Weight] = []
+    backends: list[BackendSummary] = Field([], description="One for each backend that was asked for.")
     derived_nodes: int | None = Field(None, description="How many nodes a deep check re-derived.")
     ran_nodes: int | None = Field(None, description="How many nodes a trial run executed on real numbers.")
     ran_calls: int | None = Field(None, description="How many calls of the program a trial run made.")

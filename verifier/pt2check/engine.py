@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 
+from pt2check.analysis.backends.summary import summarise_backend
 from pt2check.analysis.context import Context, FileContext, Progress
 from pt2check.analysis.overview import summarise
 from pt2check.common.text import clip
@@ -127,6 +128,7 @@ class _Phases:
         if Fact.GRAPH in program.facts:
             with contained(self._log, "the summary"):
                 summary = summarise(context.usage, context.interface)
+                summary.backends = [summarise_backend(outlook) for outlook in context.outlooks.values()]
         return summary
 
     def _run_rules(self, context: Context, only: str = "") -> None:
@@ -185,7 +187,7 @@ def _checked(plan: Plan, programs: list[Program]) -> Checked:
         run=plan.run,
         preset=plan.preset,
         allow_compiled=plan.allow_compiled,
-        backends=list(plan.target_backends),
+        backends=[backend.name.lower() for backend in plan.target_backends],
         overrides=list(plan.placement.overrides) if plan.placement else [],
         accepted_sha256=accepted.sha256 if accepted else None,
         accepted_by_policy=bool(accepted and accepted.by_policy),

@@ -47,4 +47,7 @@ def _describe(dialect: Dialect) -> DialectInfo:
         info.restrictions = [f"{words} {', '.join(names)}" for words, names in listed.items() if names]
         if definition.max_rank is not None:
             info.restrictions.append(f"allows at most {definition.max_rank} dimensions")
+        info.restrictions += [
+            f"has an obstacle at {declared.op}: {declared.reason}" for declared in definition.obstacles
+        ]
     return info

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pt2check.errors import UsageError
+from pt2check.plan.plan import describing_backends
 from pt2check.policy import Policy, discover_policy, load_policy, make_plan
 from pt2check.policy.documents import validate
 from pt2check.report.render.summary import render_summary
@@ -79,7 +80,7 @@ def verify(
 @_paths
 def inspect(paths: tuple[Path, ...]) -> None:
     """Show what each program takes, returns and needs. Exits with 1 if a file holds no program."""
-    plan = make_plan(Options(), local_policy(None))
+    plan = describing_backends(make_plan(Options(), local_policy(None)))
     reports = check_here([LocalCheck(file, plan) for file in files_in(paths)])
     show("\n".join(render_summary(report, colour=wants_colour()) for report in reports))
     if not all(report.programs for report in reports):

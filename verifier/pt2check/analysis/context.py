@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from pt2check.analysis.backends.outlook import Outlook, outlooks_of
 from pt2check.analysis.calling import Calling
 from pt2check.analysis.interface import Interface
 from pt2check.analysis.usage import Usage
@@ -28,7 +29,7 @@ class Context:
         self.limits = limits
         self.baseline = baseline
         self.custom_ops: dict[str, OpSchema] = {}
-        for dialect in plan.dialects[::-1]:
+        for dialect in reversed((*plan.dialects, *plan.target_backends)):
             self.custom_ops |= dialect.custom_ops
         self.usage = Usage(program, self.custom_ops)
         self.interface = Interface(program, limits)
@@ -48,7 +49,13 @@ class Context:
             declared.append(ATEN)
         covered = {dialect.name for asked in self.plan.dialects for dialect in asked.lineage()}
         held = [dialect for dialect in dict.fromkeys(declared) if dialect.name not in covered]
-        return [*self.plan.dialects, *(self._as_lowered(dialect) for dialect in held)]
+        restricting = [backend for backend in self.plan.target_backends if backend.definition]
+        return [*self.plan.dialects, *restricting, *(self._as_lowered(dialect) for dialect in held)]
+
+    @cached_property
+    def outlooks(self) -> dict[Dialect, Outlook]:
+        """For each backend that the plan requires or describes."""
+        return outlooks_of(self.usage, self.plan)
 
     def _as_lowered(self, dialect: Dialect) -> Dialect:
         """ExecuTorch calls a program EDGE whether dim order was on or off. Only a mixture fits neither."""

@@ -52,6 +52,7 @@ def load_policy(path: Path) -> Policy:
     rules = rule_set(built_in_rules)
     _check_names(document, registry, rules, path)
     used = [registry.find(name) for name in (*written, document.dialect) if name]
+    used += map(registry.find_backend, document.target.backends if document.target else ())
     definitions = [definition.model_dump(exclude_defaults=True) for d in used for definition in d.definitions()]
     return Policy(document.name or path.stem, digest([content, definitions]), document, registry, rules)
 
@@ -70,6 +71,9 @@ def _check_names(document: PolicyDocument, registry: DialectRegistry, rules: Rul
     try:
         key = "dialect"
         registry.find(document.dialect or "ATEN")
+        key = "target.backends"
+        for backend in document.target.backends if document.target else ():
+            registry.find_backend(backend)
         key = "target.torch"
         target_release(document.target.torch if document.target else None)
     except UsageError as error:

@@ -44,6 +44,7 @@ def make_plan(options: Options, policy: Policy) -> Plan:
         }
         if option := next((option for option, weakens in weakened.items() if weakens), None):
             raise UsageError(f"the policy `{policy.name}` is locked, and `{option}` would weaken it")
+    backends = (*target.backends, *options.target_backend)
     run = options.run or document.run
     return Plan(
         policy_name=policy.name,
@@ -59,7 +60,7 @@ def make_plan(options: Options, policy: Policy) -> Plan:
         allowed_globals=asked_globals | policy_globals,
         target_torch=asked_torch or policy_torch,
         target_device=options.target_device or target.device,
-        target_backends=tuple(dict.fromkeys(name.lower() for name in (*target.backends, *options.target_backend))),
+        target_backends=tuple(dict.fromkeys(map(policy.dialects.find_backend, backends))),
         target=target,
         placement=policy.placement,
         floor=make_plan(Options(), policy) if document.locked and options != Options() else None,

@@ -3,6 +3,7 @@
 from pt2check.plan.ruleset import Rule
 from pt2check.rules import (
     archive,
+    backend,
     compat,
     graph,
     metadata,
@@ -20,6 +21,7 @@ from pt2check.rules.rule import rules_in
 MODULES = (
     archive,
     *op.MODULES,
+    *backend.MODULES,
     compat,
     *graph.MODULES,
     metadata,

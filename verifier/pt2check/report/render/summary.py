@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pt2check.report.render import wording
 from pt2check.report.render.escaping import visible
 from pt2check.report.render.terminal import Pen
-from pt2check_schemas.report import ProgramSummary, Report, Value
+from pt2check_schemas.report import BackendSummary, ProgramSummary, Report, Value
 
 # One long cell would otherwise push every row of its table off the screen.
 WIDEST_COLUMN = 48
@@ -36,12 +36,30 @@ def _program(program: ProgramSummary, pen: Pen) -> Iterator[str]:
         "outputs": [_value(value) for value in program.outputs],
         "ranges": [[wording.bounds(symbol, limits)] for symbol, limits in program.ranges.items()],
         "needs": [[f"{need.kind} {need.name}: {need.help}"] for need in wording.merged(program.needs)],
+        "backends": [[backend.name, _outlook(backend)] for backend in program.backends],
         "ops": [[f"{calls:>{digits},}", op] for op, calls in program.ops.items()],
     }
     for title, rows in tables.items():
         if rows:
             yield ""
             yield from _table(title, rows, pen)
+
+
+def _outlook(backend: BackendSummary) -> str:
+    parts = [f"blocked by {_first_few(backend.blocked)}"] if backend.blocked else []
+    if backend.misbehaving:
+        parts.append(f"converts {_first_few(backend.misbehaving)} wrongly")
+    if parts:
+        parts[-1] += f" (see `verify --target-backend {backend.name}`)"
+    else:
+        parts.append("no obstacle known")
+    if backend.not_measured:
+        parts.append(f"{wording.counted(len(backend.not_measured), 'operator')} not measured")
+    return "; ".join(parts)
+
+
+def _first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")
 
 
 def _value(value: Value) -> list[str]:
