@@ -97,6 +97,7 @@ def main() -> None:
     for release in releases:
         release.dump("dump_torch", release.probes / "perceptron.pt2", name="facts.json")
         release.dump("dump_sizes", name="sizes.json")
+        release.dump("dump_reserved", name="reserved.json")
         reads = release.dumps / "reads.json"
         if not reads.exists() or files.keys() - json.loads(reads.read_text()).keys():
             release.run("read_files", release.probes / "dynamic_batch.pt2", work / "files.json", reads)

@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,16 @@ from .output import DATA, TEST_DATA, spans, write
 Dump = dict[str, Any]
 
 
+def read_each(folder: Path, name: str) -> dict[str, Dump]:
+    """One file of each release, by a name such as `2.13`, oldest first."""
+    found = {path.parent.name.removeprefix("torch-"): path for path in folder.glob(f"torch-*/{name}")}
+    in_order = sorted(found, key=lambda release: tuple(map(int, release.split("."))))
+    return {release: _read(found[release]) for release in in_order}
+
+
 def read_dumps(folder: Path) -> dict[str, Dump]:
-    """Each release's facts, by a name such as `2.13`, oldest first."""
-    found = {path.parent.name.removeprefix("torch-"): path.parent for path in folder.glob("torch-*/facts.json")}
-    return {
-        release: _read(found[release] / "facts.json") | {"sizes": _read(found[release] / "sizes.json")}
-        for release in sorted(found, key=lambda release: tuple(map(int, release.split("."))))
-    }
+    sizes = read_each(folder, "sizes.json")
+    return {release: facts | {"sizes": sizes[release]} for release, facts in read_each(folder, "facts.json").items()}
 
 
 def by_name(dumps: dict[str, Dump], names: Callable[[Dump], Iterable[str]]) -> dict[str, str]:
@@ -82,6 +86,20 @@ def merge_names(dumps: dict[str, Dump]) -> dict[str, Any]:
     }
 
 
+def merge_reserved(dumps: dict[str, Dump]) -> dict[str, Any]:
+    def by_group(key: str) -> dict[str, dict[str, str]]:
+        groups = {release: dump[key] for release, dump in dumps.items()}
+        return {name: by_name(groups, itemgetter(name)) for name in next(iter(groups.values()))}
+
+    return {
+        "attributes": by_group("attributes"),
+        "globals": by_group("globals"),
+        "abilities": by_name(dumps, itemgetter("abilities")),
+        "device_types": list(by_name(dumps, itemgetter("device_types"))),
+        "container_versions": sorted({version for dump in dumps.values() for version in dump["container_versions"]}),
+    }
+
+
 def merge_libraries(dump: Dump) -> dict[str, Any]:
     reviewed = []
     for name, calls in sorted(dump["classes"].items()):
@@ -129,6 +147,7 @@ def main() -> None:
     write(DATA / "ops.json", merge_ops(dumps, (libraries, executorch)), depth=1)
     write(DATA / "targets.json", merge_targets(dumps), depth=2)
     write(DATA / "names.json", merge_names(dumps), depth=2)
+    write(DATA / "reserved.json", merge_reserved(read_each(work / "dumps", "reserved.json")), depth=3)
     write(DATA / "libraries.json", merge_libraries(libraries), depth=2)
     write(DATA / "edge.json", merge_edge(executorch), depth=2)
     write(TEST_DATA / "edge_verdicts.json", executorch["verdicts"], depth=1)
