@@ -42,7 +42,7 @@ def diagnostics(report) -> str:
     report.violations = faults(report)
     for source in (at.source for violation in report.violations for at in violation.locations if at.source):
         source.line = numbers.setdefault(source.line, len(numbers) + 1)
-    return render([report], "text", root=TOP).rpartition("\n\n")[0]
+    return render([report], "text", root=TOP, verbose=True).rpartition("\n\n")[0]
 
 
 def torch_runs(data: bytes) -> bool:

@@ -23,7 +23,9 @@ _LISTS = {
 def rule_info(name: str, policy: Policy | None = None) -> RuleInfo:
     rules = (policy or default_policy()).rules
     if name not in rules:
-        raise UsageError(f"unknown rule `{name}`; {suggest(name, sorted(rules))}")
+        is_foreign = "/" in name and not any(known.startswith(name.partition("/")[0] + "/") for known in rules)
+        hint = "; for a rule of a plug-in, name its policy with `--policy`" if is_foreign and policy is None else ""
+        raise UsageError(f"unknown rule `{name}`; {suggest(name, sorted(rules))}{hint}")
     return RuleInfo(name=name, severity=rules[name].severity, **asdict(rules[name].manual))
 
 

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,7 +81,7 @@ def check_on_server(
     files: Sequence[Path],
     options: Options,
     policy: str | None,
-    baseline: Path | None,
+    baselines: Mapping[Path, Path],
     labels: Labels | None = None,
 ) -> list[Report]:
     from concurrent.futures import ThreadPoolExecutor
@@ -92,7 +92,7 @@ def check_on_server(
         with progress_bar(file.name, wanted=(options.deep or options.run) and len(files) == 1) as progress:
             try:
                 report = verify_remote(
-                    server, file, options, policy=policy, baseline=baseline, progress=progress, labels=labels
+                    server, file, options, policy=policy, baseline=baselines.get(file), progress=progress, labels=labels
                 )
             except ServerError as error:
                 return no_answer(str(file), error)

@@ -1,29 +1,47 @@
 """The files that a command's paths stand for. None is passed over in silence."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
 from pt2check.errors import UsageError
+from pt2check.limits import Limits
+from pt2check.readers.files import Package
+from pt2check.readers.inputs import read_baseline
 
 
-def files_in(paths: Sequence[Path]) -> list[Path]:
+def files_in(paths: Sequence[Path], is_left_out: Callable[[Path], bool] = lambda path: False) -> list[Path]:
     """Each file, and the `.pt2` files under each folder, leaving out hidden names such as `.venv`."""
     files = []
     for path in paths:
-        try:
-            found = sorted(_walk(path)) if path.is_dir() else [path]
-        except OSError as error:
-            raise UsageError(f"{error.filename}: cannot be read: {error.strerror}") from None
+        found = files_under(path, is_left_out) if path.is_dir() else [path]
         if not found:
-            raise UsageError(f"{path}: the folder holds no .pt2 file")
+            raise UsageError(f"{path}: the folder holds no .pt2 file, or only excluded ones")
         files += found
     return files
 
 
-def _walk(root: Path) -> Iterator[Path]:
+def files_under(folder: Path, is_left_out: Callable[[Path], bool] = lambda path: False) -> list[Path]:
+    try:
+        return sorted(_walk(folder, is_left_out))
+    except OSError as error:
+        raise UsageError(f"{error.filename}: cannot be read: {error.strerror}") from None
+
+
+def read_programs(file: Path, limits: Limits, files: ExitStack) -> Package:
+    """For the commands that describe a file rather than judge it, one that cannot be read is wrong usage."""
+    try:
+        return read_baseline(file, limits, files)
+    except UsageError as error:
+        raise UsageError(f"{file}: {str(error).removeprefix('the baseline ')}") from None
+    except OSError as error:
+        raise UsageError(f"{file}: cannot be read: {error.strerror}") from None
+
+
+def _walk(root: Path, is_left_out: Callable[[Path], bool]) -> Iterator[Path]:
     """Follows links, and visits each folder once. Links come last, so that a folder goes by its own name if it can."""
     waiting = deque([root])
     visited: set[Path] = set()
@@ -33,7 +51,8 @@ def _walk(root: Path) -> Iterator[Path]:
             continue
         visited.add(real)
         for path in sorted(folder.iterdir()):
-            if path.name.startswith("."):
+            may_hold_models = path.suffix.lower() == ".pt2" or path.is_dir() or path.is_symlink()
+            if path.name.startswith(".") or not may_hold_models or is_left_out(path):
                 continue
             if path.is_dir():
                 if path.is_symlink():

@@ -1,32 +1,45 @@
 """`pt2check rules`, `explain` and `dialects`."""
 
+from pathlib import Path
 from textwrap import indent
 
 import click
 
+from pt2check.policy import Policy, load_policy
 from pt2check.reference import dialect_infos, rule_info, rule_infos
-from pt2check_app.cli.verify import local_policy
+from pt2check_app.cli.output import show
+from pt2check_app.cli.selection import local_policy
+
+_with_plugins = click.option("--policy", metavar="FILE", help="Also know the rules of this policy's plug-ins.")
+
+
+def _named(path: str | None) -> Policy | None:
+    """A policy that was only found can add no rule, so none is looked for."""
+    return load_policy(Path(path)) if path else None
 
 
 @click.command()
-def rules() -> None:
+@_with_plugins
+def rules(policy: str | None) -> None:
     """List every rule."""
-    infos = rule_infos()
+    infos = rule_infos(_named(policy))
     width = max(len(info.name) for info in infos)
-    for info in infos:
-        click.echo(f"{info.name:{width}}  {info.severity:7}  {info.summary}")
+    show("".join(f"{info.name:{width}}  {info.severity:7}  {info.summary}\n" for info in infos))
 
 
 @click.command()
 @click.argument("rule")
-def explain(rule: str) -> None:
+@_with_plugins
+def explain(rule: str, policy: str | None) -> None:
     """Say what a rule finds, why that matters and how to fix it."""
-    info = rule_info(rule)
-    click.echo(f"{info.name} ({info.severity})\n\n{click.wrap_text(info.summary)}")
+    info = rule_info(rule, _named(policy))
+    parts = [f"{info.name} ({info.severity})", click.wrap_text(info.summary)]
     for heading, text in (("Why it matters", info.why), ("How to fix", info.fix)):
-        click.echo(f"\n{heading}:\n{click.wrap_text(text, initial_indent='  ', subsequent_indent='  ')}")
+        if text:
+            parts.append(f"{heading}:\n{click.wrap_text(text, initial_indent='  ', subsequent_indent='  ')}")
     if info.example:
-        click.echo(f"\nExample:\n{indent(info.example, '  ')}")
+        parts.append(f"Example:\n{indent(info.example, '  ')}")
+    show("\n\n".join(parts) + "\n")
 
 
 @click.command()
@@ -34,6 +47,6 @@ def explain(rule: str) -> None:
 def dialects(policy: str | None) -> None:
     """List the dialects: the built-in ones, the policy's, and those of installed packages."""
     for info in dialect_infos(local_policy(policy)):
-        click.echo(f"{info.name} ({f'extends {info.extends}; ' if info.extends else ''}{info.origin})")
+        show(f"{info.name} ({f'extends {info.extends}; ' if info.extends else ''}{info.origin})\n")
         for line in filter(None, [info.description, *info.restrictions]):
-            click.echo(click.wrap_text(line, initial_indent="  ", subsequent_indent="    "))
+            show(click.wrap_text(line, initial_indent="  ", subsequent_indent="    ") + "\n")

@@ -12,9 +12,12 @@ from pt2check_schemas.listings import DialectInfo, PolicyInfo, RuleInfo
 router = APIRouter(tags=["Reference"])
 
 
-@router.get("/v1/rules", summary="List rules")
-def list_rules() -> list[RuleInfo]:
-    return rule_infos()
+@router.get("/v1/rules", summary="List rules", responses=documented(400))
+def list_rules(
+    current: Current,
+    policy: Annotated[str, Query(description="The policy whose plug-ins' rules are listed too.")] = "default",
+) -> list[RuleInfo]:
+    return rule_infos(current.service.policies.named(policy))
 
 
 @router.get("/v1/dialects", summary="List dialects", responses=documented(400))

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pt2check.analysis.interface import Interface, Parameter, Port
 from pt2check.program.findings import listing, quote
-from pt2check.program.treespec import Tree
+from pt2check.program.treespec import DICT, Tree
 
 
 class Matching(Struct):
@@ -14,11 +14,13 @@ class Matching(Struct):
     pairs: list[tuple[Port, Port]] = []
     # How the structures differ.
     changes: list[str] = []
+    # For inputs, the plain dicts whose keys have only moved. `module()` takes those in any order.
+    reordered: list[str] | None = None
 
 
 def match_inputs(old: Interface, new: Interface) -> Matching:
     """A positional argument is matched by its position and a keyword by its name, since torch takes each only so."""
-    matching = Matching()
+    matching = Matching(reordered=[])
     before, after = _by_caller(old.parameters or []), _by_caller(new.parameters or [])
     old_keys, new_keys = ({p.name: key for key, p in reversed(side.items())} for side in (before, after))
     for key, parameter in before.items():
@@ -59,7 +61,10 @@ def _match(matching: Matching, path: str, old: Tree, new: Tree, before: list[Por
         matching.pairs += zip(before[:1], after[:1], strict=False)
         return
     old_accessors, new_accessors = old.accessors(), new.accessors()
-    if old_accessors != new_accessors:
+    only_moved = old_accessors != new_accessors and sorted(old_accessors) == sorted(new_accessors)
+    if only_moved and old.type == DICT and matching.reordered is not None:
+        matching.reordered.append(f"{quote(path)} {_difference(old_accessors, new_accessors)}")
+    elif old_accessors != new_accessors:
         matching.changes.append(f"{quote(path)} {_difference(old_accessors, new_accessors)}")
     elif old.context != new.context:
         matching.changes.append(f"{quote(path)} has the same items, but other fixed contents")

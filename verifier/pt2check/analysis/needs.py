@@ -1,5 +1,6 @@
 """What a host must have to load and run a program, and how to get each thing."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -20,10 +21,13 @@ def needs_of(usage: Usage) -> list[Need]:
 
 def _needs(usage: Usage) -> Iterator[tuple[NeedKind, str, str]]:
     program = usage.program
-    if any(callee.edge for callee in usage.calls) or program.layout == "executorch":
+    if _is_for_executorch(usage):
         yield "import", "executorch", "install `executorch`, and load the file with `executorch.exir.load`"
     elif readers := readable_by(usage):
         yield "torch", format_release(readers[0]), f"the oldest that loads it; of those measured, {spans(readers)} can"
+    if program.name != "model" and program.layout.startswith("archive"):
+        help = "`torch.export.load` reads only the program named `model`: use `load_pt2(path).exported_programs[name]`"
+        yield "import", "torch.export.pt2_archive._package.load_pt2", help
     for device in usage.devices:
         yield "device", device, device_help(device)
     for dtype in usage.dtypes:
@@ -42,6 +46,54 @@ def _needs(usage: Usage) -> Iterator[tuple[NeedKind, str, str]]:
             yield "class", info.class_name, "load the library that registers this class before the file"
     for backend in sorted(program.backends):
         yield "backend", backend, "link this delegate into the ExecuTorch runtime"
+
+
+def _is_for_executorch(usage: Usage) -> bool:
+    return usage.program.layout == "executorch" or any(callee.edge for callee in usage.calls)
+
+
+def loadable_by(usage: Usage) -> list[Release]:
+    """The releases whose own loader takes the program."""
+    return [] if _is_for_executorch(usage) else readable_by(usage)
+
+
+def target_entries(usage: Usage, release: Release | None = None) -> dict[str, list[str]]:
+    """What `[target]` must list for the program, by key. The target has the writer's release, or the given one."""
+    release = release or usage.writer
+    imports = [package for found in usage.imports if (package := package_of(found.name))]
+    ops, types = [], []
+    for callee in usage.mentions:
+        if needs_registration(callee, release) and not callee.edge:
+            if callee.op and callee.op.provider:
+                imports.append(library_of(callee.op.provider))
+            else:
+                ops.append(callee.name)
+    for name in usage.pytree_types:
+        if (release if release in releases() else releases()[-1]) not in pytree_releases(name):
+            if module := pytree_module(name):
+                imports.append(library_of(module))
+            else:
+                types.append(name)
+    entries = {"imports": imports, "ops": ops, "pytree_types": types}
+    return {key: sorted(set(names)) for key, names in entries.items() if names}
+
+
+def package_of(name: str) -> str | None:
+    """The package that a host must install to import a name. None if Python and torch bring it."""
+    package = name.partition(".")[0]
+    is_always_there = package in ("torch", "__builtin__") or package in sys.stdlib_module_names
+    return None if is_always_there or is_harmless_global(name) else package
+
+
+def library_of(module: str) -> str:
+    """A module's entry in `imports`. torch does not import all of its modules, so one of those is named in full."""
+    return module if module.startswith("torch.") else module.partition(".")[0]
+
+
+def pytree_module(name: str) -> str | None:
+    """The module of a known library whose mere import registers a pytree type. Some types need a call instead."""
+    module = name.rpartition(".")[0]
+    return module if f"`import {module}`" in (pytree_provider(name) or "") else None
 
 
 def spans(chosen: Iterable[Release]) -> str:

@@ -1,20 +1,33 @@
 """A program's entry in the report."""
 
+import re
 from collections import Counter
 
-from pt2check.analysis.interface import Interface, Port
-from pt2check.analysis.needs import needs_of
+from pt2check.analysis.interface import Condition, Interface, Port
+from pt2check.analysis.mutations import mutated_inputs
+from pt2check.analysis.needs import loadable_by, needs_of
 from pt2check.analysis.usage import Usage
+from pt2check.analysis.weights import weights_of
+from pt2check.catalog.releases import format_release
+from pt2check.common.text import clip
+from pt2check.program.findings import UndecidedError
+from pt2check.program.graph import Node
+from pt2check.program.guards import UNDECIDED
+from pt2check.program.symbolic import Apply, show, subexpressions
 from pt2check.program.values import Opaque, Scalar, Tensor
-from pt2check_schemas.report import ProgramSummary, Range, Value
+from pt2check_schemas.report import ProgramSummary, Range, Value, Weight
+
+_WORD = re.compile(r"\w+")
+_ARGUMENT = re.compile(r"\bL\['(\w+)'\]")
 
 
 def summarise(usage: Usage, interface: Interface) -> ProgramSummary:
     program = usage.program
+    mutated = mutated_inputs(usage)
     return ProgramSummary(
         name=program.name,
         dialects=program.dialects,
-        nodes=sum(len(graph.nodes) for graph in program.graphs),
+        nodes=node_count(usage),
         inputs=[_value(port) for port in interface.inputs],
         outputs=[_value(port) for port in interface.outputs],
         ranges={key: Range(min=bounds.min, max=bounds.max) for key, bounds in program.ranges.items()},
@@ -22,7 +35,19 @@ def summarise(usage: Usage, interface: Interface) -> ProgramSummary:
         ops=op_counts(usage),
         parameters=parameter_count(usage),
         modules=[call.fqn for call in program.module_calls if call.fqn],
+        releases=[format_release(release) for release in loadable_by(usage)],
+        guards=_guards(interface),
+        mutated_inputs=[port.label for port in interface.inputs if port.name in mutated],
+        mutated_state=list(mutated_state(usage)),
+        weights=[
+            Weight(name=name, kind=kind, dtype=tensor.dtype, shape=shape_of(tensor))
+            for name, kind, _, tensor in weights_of(program)
+        ],
     )
+
+
+def node_count(usage: Usage) -> int:
+    return sum(len(graph.nodes) for graph in usage.program.graphs)
 
 
 def op_counts(usage: Usage) -> dict[str, int]:
@@ -43,15 +68,66 @@ def parameter_count(usage: Usage) -> int:
     return sum((tensor.elements or 0) * uses for tensor, uses in Counter(distinct.values()).items())
 
 
-def weight_bytes(usage: Usage) -> int:
-    return sum(payload.size for payload in {stored.payload for stored in usage.stored if stored.payload})
+def mutated_state(usage: Usage) -> dict[str, Node | None]:
+    """Each weight that a call changes, with the node that writes to it or computes its new value."""
+    program, written = usage.program, mutated_inputs(usage)
+    state = (
+        {name: written[spec.name] for name, _, spec, _ in weights_of(program) if spec.name in written}
+        if written
+        else {}
+    )
+    for spec in program.output_specs:
+        if spec.kind in ("buffer_mutation", "parameter_mutation") and spec.target:
+            state[spec.target] = program.graph.bindings.producers.get(spec.name)
+    return state
+
+
+def written_constants(usage: Usage) -> list[str]:
+    """The plain tensor attributes that a call writes to."""
+    written = mutated_inputs(usage)
+    specs = usage.program.input_specs if written else []
+    return [spec.target for spec in specs if spec.kind == "tensor_constant" and spec.target and spec.name in written]
+
+
+def shape_of(tensor: Tensor) -> list[int | str]:
+    return [size if isinstance(size, int) else str(size) for size in tensor.sizes]
+
+
+def _guards(interface: Interface) -> list[str]:
+    """Such as `x.shape[0]%2 == 0`, where the file has `(L['x'].size()[0] % 2) == 0` or an assertion about `s0`."""
+    try:
+        conditions = interface.conditions
+    except UndecidedError:
+        # The rules about guards report the limit.
+        return []
+    names: dict[str, str] = {}
+    for port, dimension, size in interface.dynamic_sizes() if conditions else ():
+        if isinstance(size.formula.expr, str):
+            is_tensor = isinstance(port.value, Tensor)
+            names.setdefault(size.formula.expr, f"{port.label}.shape[{dimension}]" if is_tensor else port.label)
+    texts = (_in_words_of_inputs(condition, names) for condition in conditions)
+    return [clip(text) for text in dict.fromkeys(texts) if text]
+
+
+def _in_words_of_inputs(condition: Condition, names: dict[str, str]) -> str | None:
+    """None if the shapes already say it, as when two sizes have the same symbol."""
+    expr = condition.expr
+    parts = list(subexpressions(expr))
+    if any(UNDECIDED in (part, getattr(part, "head", None)) for part in parts):
+        return _ARGUMENT.sub(r"\1", condition.text).replace(".size()[", ".shape[")
+    if not any(isinstance(part, str) for part in parts):
+        return None
+    if isinstance(expr, Apply) and expr.head == "Equality" and len(set(expr.operands)) == 1:
+        return None
+    return _WORD.sub(lambda word: names.get(word[0], word[0]), show(expr))
 
 
 def _value(port: Port) -> Value:
     match port.value:
         case Tensor() as tensor:
-            shape = [size if isinstance(size, int) else str(size) for size in tensor.sizes]
-            return Value(name=port.name, path=port.path, dtype=tensor.dtype, shape=shape, device=tensor.device)
+            return Value(
+                name=port.name, path=port.path, dtype=tensor.dtype, shape=shape_of(tensor), device=tensor.device
+            )
         case Scalar() as scalar:
             return Value(name=port.name, path=port.path, dtype=scalar.type, value=str(scalar.value))
         case Opaque() as opaque:

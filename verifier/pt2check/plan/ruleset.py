@@ -8,6 +8,7 @@ from functools import cache
 from typing import Literal
 
 from msgspec import Struct
+from pydantic import BaseModel
 
 from pt2check.errors import UsageError
 from pt2check.program.findings import Finding, Gap
@@ -35,6 +36,9 @@ class Rule(Struct, frozen=True):
     needs: Fact = Fact.NOTHING
     # For a rule with no check, the modules that come upon its faults in the course of their own work.
     found_by: tuple[str, ...] = ()
+    # For a team's rule, the file or module that it comes from, and the options that a policy can give it.
+    plugin: str | None = None
+    options: type[BaseModel] | None = None
 
     @property
     def manual(self) -> Manual:

@@ -27,7 +27,16 @@ def path_from(folder: Path, file: Path) -> str:
 
 
 def matches(globs: Sequence[str], folder: Path, file: Path) -> bool:
-    return bool(globs) and _compiled(tuple(globs)).match_file(path_from(folder, file))
+    """As in git, a glob that matches a folder matches all that is in it."""
+    if not globs:
+        return False
+    return _compiled(tuple(globs)).match_file(path_from(folder, file) + ("/" if file.is_dir() else ""))
+
+
+def literal(path: str) -> str:
+    """The glob that matches only this path."""
+    escaped = re.sub(r"[*?\[]", r"[\g<0>]", path)
+    return escaped if "/" in path and not path.startswith(("!", "#")) else f"/{escaped}"
 
 
 def check_globs(globs: Sequence[str]) -> None:

@@ -1,6 +1,8 @@
 """Finding, reading and checking policy files."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -10,51 +12,69 @@ from pt2check.common.spelling import suggest
 from pt2check.errors import UsageError
 from pt2check.plan.patterns import misspelling
 from pt2check.plan.ruleset import RuleSet, rule_set
+from pt2check.policy.accepted import AcceptedFile
 from pt2check.policy.dialects import DialectRegistry, Written, read_dialect_file
 from pt2check.policy.documents import digest, mistake, read_toml, validate
+from pt2check.policy.globs import check_globs, path_from
 from pt2check.policy.planning import Policy, target_release
+from pt2check.policy.plugins import PluginFile, installed_plugins
 from pt2check.rules import built_in_rules
-from pt2check_schemas.policy import PolicyDocument
+from pt2check_schemas.policy import FileSettings, PolicyDocument
 
 
 @cache
 def default_policy() -> Policy:
     document = PolicyDocument.model_construct(version=1)
-    return Policy("default", digest({"version": 1}), document, DialectRegistry({}), rule_set(built_in_rules))
+    rules, code = _rules([])
+    return Policy("default", _with_parts(digest({"version": 1}), code), document, DialectRegistry({}), rules)
 
 
-def discover_policy(folder: Path) -> Policy:
+def find_policy(folder: Path) -> Path | None:
     """The nearest `pt2check.toml` or `[tool.pt2check]`, from a folder up to the top of its repository."""
     folder = folder.resolve()
     for place in chain([folder], folder.parents):
         if (own := place / "pt2check.toml").is_file():
-            return load_policy(own)
-        project = place / "pyproject.toml"
-        if project.is_file() and _holds_policy(project):
-            return load_policy(project)
+            return own
+        if (project := place / "pyproject.toml").is_file() and _holds_policy(project):
+            return project
         if (place / ".git").exists():
             break
-    return default_policy()
+    return None
 
 
-def load_policy(path: Path) -> Policy:
+def discover_policy(folder: Path, *, accepting: bool = False) -> Policy:
+    path = find_policy(folder)
+    return load_policy(path, named=False, accepting=accepting) if path else default_policy()
+
+
+def load_policy(path: Path, *, named: bool = True, accepting: bool = False) -> Policy:
+    """Runs the plug-ins of a policy that the caller `named`. When `accepting`, its accepted findings are left out."""
     data = read_toml(path)
     table = _table(data)
     if table is None and path.name == "pyproject.toml":
         raise UsageError(f"{path}: it has no `[tool.pt2check]` table")
     content = data if table is None else table
     document = validate(PolicyDocument, content, path)
+    if not named:
+        _refuse_to_run_code(document, path)
+    folder = path.absolute().parent
     written: dict[str, Written] = {
         name: (definition, str(path), f"dialects.{name}.") for name, definition in document.dialects.items()
     }
     written.update(read_dialect_file(path.parent / name) for name in document.dialect_files)
     registry = DialectRegistry(written)
-    rules = rule_set(built_in_rules)
+    rules, parts = _rules([PluginFile.read(path.parent / name) for name in document.plugins])
     _check_names(document, registry, rules, path)
-    used = [registry.find(name) for name in (*written, document.dialect) if name]
-    used += map(registry.find_backend, document.target.backends if document.target else ())
+    accepted = AcceptedFile.read(folder / document.accepted) if document.accepted and not accepting else None
+    if accepted:
+        parts.append(accepted.sha256)
+    required = [settings.dialect for _, settings in _each_settings(document)]
+    used = [registry.find(name) for name in (*written, *required) if name]
+    targets = [settings.target for _, settings in _each_settings(document) if settings.target]
+    used += [registry.find_backend(name) for target in targets for name in target.backends]
     definitions = [definition.model_dump(exclude_defaults=True) for d in used for definition in d.definitions()]
-    return Policy(document.name or path.stem, digest([content, definitions]), document, registry, rules)
+    sha256 = _with_parts(digest([content, definitions]), parts)
+    return Policy(document.name or path.stem, sha256, document, registry, rules, folder, accepted)
 
 
 def _holds_policy(project: Path) -> bool:
@@ -67,28 +87,86 @@ def _table(data: dict[str, Any]) -> object:
     return tool.get("pt2check") if isinstance(tool, dict) else None
 
 
-def _check_names(document: PolicyDocument, registry: DialectRegistry, rules: RuleSet, path: Path) -> None:
+def _refuse_to_run_code(document: PolicyDocument, path: Path) -> None:
+    """A policy that was only found may have come with a download."""
+    keys = [f"{table}run" for table, settings in _each_settings(document) if settings.run]
+    if document.plugins:
+        keys.insert(0, "plugins")
+    if keys:
+        shown = path_from(Path.cwd(), path)
+        advice = f"If you trust it, pass `--policy {shlex.quote(shown)}`, or `policy=` in Python"
+        raise mistake(shown, keys[0], f"a policy that was found, not named, cannot make pt2check run code. {advice}")
+
+
+def _rules(files: Sequence[PluginFile]) -> tuple[RuleSet, list[str]]:
+    """The rule set, and the digest of each plug-in's code."""
+    plugins = {**installed_plugins(), **{file: file.sha256 for file in files}}
+    return rule_set(built_in_rules, *plugins), list(plugins.values())
+
+
+def _with_parts(sha256: str, parts: list[str]) -> str:
+    """A policy with no such parts keeps the digest that stored records have."""
+    return digest([sha256, *parts]) if parts else sha256
+
+
+def _each_settings(document: PolicyDocument) -> Iterator[tuple[str, FileSettings]]:
+    """The policy's own settings and each override's, with the start of their keys."""
+    yield "", document
+    yield from ((f"override[{i}].", override) for i, override in enumerate(document.override))
+
+
+@contextmanager
+def _blaming(path: Path, key: str) -> Iterator[None]:
     try:
-        key = "dialect"
-        registry.find(document.dialect or "ATEN")
-        key = "target.backends"
-        for backend in document.target.backends if document.target else ():
-            registry.find_backend(backend)
-        key = "target.torch"
-        target_release(document.target.torch if document.target else None)
+        yield
     except UsageError as error:
         raise mistake(path, key, str(error)) from None
-    _check_rules(document.rules, rules, path, "rules")
-    for i, suppression in enumerate(document.suppress):
-        _check_rules([suppression.rule], rules, path, f"suppress[{i}].rule")
+
+
+def _check_names(document: PolicyDocument, registry: DialectRegistry, rules: RuleSet, path: Path) -> None:
+    with _blaming(path, "exclude"):
+        check_globs(document.exclude)
+    for i, override in enumerate(document.override):
+        with _blaming(path, f"override[{i}].files"):
+            check_globs(override.files)
+    for table, settings in _each_settings(document):
+        with _blaming(path, f"{table}dialect"):
+            registry.find(settings.dialect or "ATEN")
+        with _blaming(path, f"{table}target.backends"):
+            for backend in settings.target.backends if settings.target else ():
+                registry.find_backend(backend)
+        with _blaming(path, f"{table}target.torch"):
+            target_release(settings.target.torch if settings.target else None)
+        with _blaming(path, f"{table}rules"):
+            _check_rules(settings.rules, rules)
+        _check_rule_options(settings, rules, path, f"{table}rule_options")
+        _check_suppressions(settings, rules, path, f"{table}suppress")
+        for i, dimension in enumerate(settings.dynamic):
+            if dimension.max is not None and (dimension.min or 0) > dimension.max:
+                raise mistake(path, f"{table}dynamic[{i}]", "`min` is above `max`")
+
+
+def _check_rule_options(settings: FileSettings, rules: RuleSet, path: Path, key: str) -> None:
+    with _blaming(path, key):
+        _check_rules(settings.rule_options, rules)
+    for name, given in settings.rule_options.items():
+        options = rules[name].options
+        if options is None or not options.model_fields:
+            raise mistake(path, key, f"`{name}` has no options")
+        validate(options, given, f'{path}: `{key}."{name}"`')
+
+
+def _check_suppressions(settings: FileSettings, rules: RuleSet, path: Path, key: str) -> None:
+    for i, suppression in enumerate(settings.suppress):
+        with _blaming(path, f"{key}[{i}].rule"):
+            _check_rules([suppression.rule], rules)
+        with _blaming(path, f"{key}[{i}].file"):
+            check_globs([suppression.file] if suppression.file else [])
         if problem := suppression.op and misspelling(suppression.op):
-            raise mistake(path, f"suppress[{i}].op", problem)
-    for i, dimension in enumerate(document.dynamic):
-        if dimension.max is not None and (dimension.min or 0) > dimension.max:
-            raise mistake(path, f"dynamic[{i}]", "`min` is above `max`")
+            raise mistake(path, f"{key}[{i}].op", problem)
 
 
-def _check_rules(names: Iterable[str], rules: RuleSet, path: Path, key: str) -> None:
+def _check_rules(names: Iterable[str], rules: RuleSet) -> None:
     for name in names:
         if name not in rules:
-            raise mistake(path, key, f"unknown rule `{name}`; {suggest(name, rules)}")
+            raise UsageError(f"unknown rule `{name}`; {suggest(name, rules)}")

@@ -2,8 +2,9 @@
 
 - Every call that the old program accepts, the new one accepts, and it mutates no more of the caller's inputs.
 - The result has the same structure, dtypes, ranks and static sizes.
+- Every index that the old program's tables hold, the new one's hold.
 
-The names of symbols and nodes, and the weights, are no part of the interface.
+The names of symbols and nodes, and the weights' values, are no part of the interface.
 """
 
 from collections import Counter
@@ -14,16 +15,62 @@ from pt2check.analysis.interface import Port
 from pt2check.analysis.matching import match_inputs, match_outputs
 from pt2check.analysis.mutations import mutated_inputs
 from pt2check.analysis.needs import needs_of
-from pt2check.analysis.overview import op_counts, parameter_count, weight_bytes
+from pt2check.analysis.overview import op_counts, parameter_count
+from pt2check.analysis.tables import tightest_lookup
+from pt2check.analysis.usage import Usage
+from pt2check.analysis.weights import Checksums
 from pt2check.catalog.releases import parse_release
-from pt2check.program.findings import Finding, Gap, listing, quote
+from pt2check.program.findings import Finding, Gap, counted, listing, quote
 from pt2check.program.model import Fact, Program
+from pt2check.program.values import Tensor
 from pt2check.readers.files import Package
-from pt2check.rules.rule import Findings, file_rule, rule
+from pt2check.rules.rule import Findings, file_rule, reported_rule, rule
 
 _NEEDS = Fact.GRAPH | Fact.SIGNATURE | Fact.MODULE_CALLS
 _KEEP = "keep the old interface, or release this as a new major version and update its callers"
 _KEEP_DYNAMIC = "export with the same `dynamic_shapes` as before; a named `Dim` makes torch say what limits the size"
+
+REMOVED_FILE = reported_rule(
+    "compat/removed-file",
+    """The folder of baselines has a file that the checked folder lacks.
+
+    Why it matters:
+        Callers load a model by its path. An export step that failed leaves no file, and so nothing else to fail on.
+
+    How to fix:
+        Export it again under the same path. If the model is retired, delete it from the baselines too.
+
+    Example:
+        Path("models/ranker.pt2").unlink()  # then: pt2check verify models --baseline released
+    """,
+    found_by=["report/amending.py"],
+)
+NEW_FILE = reported_rule(
+    "compat/new-file",
+    """The folder of baselines has no file at this one's relative path, so it was compared with nothing.
+
+    Why it matters:
+        A new model has no callers to break, but one that was moved or renamed does.
+
+    How to fix:
+        Nothing, if the model is new.
+
+    Example:
+        torch.export.save(program, "models/ranker_v2.pt2")  # then: pt2check verify models --baseline released
+    """,
+    "note",
+    found_by=["report/amending.py"],
+)
+
+
+def removed_file() -> Finding:
+    help = "export it again under this path or, if the model is retired, delete it from the baselines too"
+    return Finding(message="the baselines have this file, and it is missing here", help=help)
+
+
+def new_file() -> Finding:
+    help = "nothing, if the model is new; if it was moved, move its baseline too"
+    return Finding(message="the file is new: the baselines have none at its path", help=help)
 
 
 @file_rule("compat/removed-program")
@@ -69,6 +116,55 @@ def inputs(program: Program, context: Context) -> Findings:
         for old, new in matching.pairs:
             if change := type_change(old, new) or constant_change(old, new):
                 yield _about(program, new, f"the input {quote(new.label)} {change}", _KEEP)
+
+
+@rule("compat/input-order", "note", _NEEDS)
+def input_order(program: Program, context: Context) -> Findings:
+    """A dict among the inputs has the same keys in another order.
+
+    Why it matters:
+        `module()` takes a plain dict's keys in any order. A runtime that numbers the flat inputs does not.
+
+    How to fix:
+        Nothing, for callers in Python. For others, give the sample's dict its old order.
+
+    Example:
+        old = export(model, ({"ids": ids, "mask": mask},))
+        new = export(model, ({"mask": mask, "ids": ids},))
+    """
+    if context.baseline:
+        help = "nothing, for callers of `module()`; for a runtime that numbers the inputs, keep the sample's old order"
+        for change in match_inputs(context.baseline.interface, context.interface).reordered or ():
+            yield Finding(message=change, help=help)
+
+
+@rule("compat/shrunk-table", "warning", _NEEDS)
+def shrunk_table(program: Program, context: Context) -> Findings:
+    """A table that an input indexes, such as an embedding, has fewer rows than in the baseline.
+
+    Why it matters:
+        The input keeps its shape and dtype, so nothing else shows it, but a call with one of the lost indices fails.
+
+    How to fix:
+        Keep the table's size, or release this as a new major version together with its new tokenizer.
+
+    Example:
+        old = export(nn.Embedding(5000, 64), (ids,))
+        new = export(nn.Embedding(1000, 64), (ids,))
+    """
+    if context.baseline is None:
+        return
+    for old, new in match_inputs(context.baseline.interface, context.interface).pairs:
+        if not isinstance(new.value, Tensor) or not new.value.dtype.startswith("int"):
+            continue
+        before, after = tightest_lookup(context.baseline.usage, old.name), tightest_lookup(context.usage, new.name)
+        if before and after and after.limit < before.limit:
+            yield Finding(
+                message=f"the table that {quote(new.label)} indexes shrank: it took values below {before.limit:,}, "
+                f"and now fails from {after.limit:,}",
+                help="keep the table's size, or release this as a new major version and update its callers",
+                at=after.node,
+            )
 
 
 @rule("compat/outputs", needs=_NEEDS)
@@ -194,10 +290,44 @@ def changed_cost(program: Program, context: Context) -> Findings:
     delta.subtract(op_counts(before))
     if changed := [f"{name} {count:+}" for name, count in sorted(delta.items(), key=lambda i: -abs(i[1])) if count]:
         yield Finding(message=f"the operator counts changed: {listing(changed, 10)}", help=help)
-    for what, measure in (("number of parameters", parameter_count), ("size of the weights, in bytes,", weight_bytes)):
+    for what, measure in (
+        ("number of parameters", parameter_count),
+        ("size of the weights, in bytes,", _payload_bytes),
+    ):
         old, new = measure(before), measure(after)
         if old != new and (measure is parameter_count or Fact.STORED in before.program.facts & program.facts):
             yield Finding(message=f"the {what} went from {old:,} to {new:,}", help=help)
+
+
+def _payload_bytes(usage: Usage) -> int:
+    return sum(payload.size for payload in {stored.payload for stored in usage.stored if stored.payload})
+
+
+@file_rule("compat/changed-weights", "note")
+def changed_weights(package: Package, context: FileContext) -> Findings:
+    """Weights hold other values than the baseline's, as the zip's checksums tell.
+
+    Why it matters:
+        The results change. That is meant after training, but not after a change to the export alone: the model may
+        have been exported before its checkpoint was loaded.
+
+    How to fix:
+        Nothing, if the change is meant. `pt2check diff` lists the weights, and `--run` compares the results.
+
+    Example:
+        new = export(Net(), (x,))  # with no load_state_dict before it
+    """
+    if context.baseline is None:
+        return
+    old_checksums, new_checksums = Checksums(context.baseline, context.limits), Checksums(package, context.limits)
+    for own in context.programs:
+        if own.baseline:
+            before, after = old_checksums.of(own.baseline.program), new_checksums.of(own.program)
+            shared = [name for name in after if name in before]
+            if changed := [name for name in shared if before[name] != after[name]]:
+                share = f"{len(changed):,} of {counted(len(shared), 'weight')}"
+                message = f"the content of {share} changed: {listing(changed, 3)}"
+                yield Finding(message=message, help="check that this change is meant; `pt2check diff` lists them all")
 
 
 def _about(program: Program, port: Port | None, message: str, help: str) -> Finding:

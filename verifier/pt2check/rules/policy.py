@@ -1,16 +1,18 @@
-"""The policy itself. Only the collector, which applies suppressions, can tell that one is unused."""
+"""The policy itself. Only the collector, which excuses findings, can tell that an excuse is unused."""
 
+from pt2check.program.findings import Finding, quote
 from pt2check.rules.rule import reported_rule
+from pt2check_schemas.policy import Suppression
 
 UNUSED_SUPPRESSION = reported_rule(
     "policy/unused-suppression",
-    """A suppression in the policy matches no violation.
+    """A suppression in the policy matches no violation in any file of the run that it applies to.
 
     Why it matters:
         It would hide the fault if that came back, or its module or operator is misspelled and it hides nothing.
 
     How to fix:
-        Remove or correct the suppression.
+        Remove or correct the suppression. If it is for another model, name that with `file`.
 
     Example:
         self.output = nn.Linear(8, 2)  # was self.head, which a [[suppress]] entry still names
@@ -18,3 +20,31 @@ UNUSED_SUPPRESSION = reported_rule(
     "warning",
     found_by=["report/collector.py"],
 )
+STALE_ACCEPTED = reported_rule(
+    "policy/stale-accepted",
+    """A finding was accepted for this file, and the check no longer finds it.
+
+    Why it matters:
+        While its entry stays, the fault can come back without failing. A finding of a deep check is also stale in a
+        check that is not deep.
+
+    How to fix:
+        Run `pt2check accept` again, or delete the entry.
+
+    Example:
+        program = export(model.eval(), (x,))  # op/training-mode was accepted for this file
+    """,
+    "note",
+    found_by=["report/collector.py"],
+)
+
+
+def unused(suppression: Suppression) -> Finding:
+    scope = "".join(f" for {quote(name)}" for name in (suppression.module, suppression.op) if name)
+    if suppression.file:
+        scope += f" in {quote(suppression.file)}"
+    return Finding(
+        message=f"the policy suppresses `{suppression.rule}`{scope}, but nothing here breaks that rule",
+        help="remove the suppression, so that it cannot hide a new fault, or correct its `module` or `op`; "
+        "if it is for another model, name that with `file`",
+    )

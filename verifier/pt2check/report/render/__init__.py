@@ -21,12 +21,14 @@ MEDIA_TYPES: Mapping[Format, str] = {
 }
 
 
-def render(reports: Sequence[Report], format: Format, *, colour: bool = False, root: Path | None = None) -> str:
+def render(
+    reports: Sequence[Report], format: Format, *, colour: bool = False, root: Path | None = None, verbose: bool = False
+) -> str:
     """One document for all of `reports`, ending in a newline.
 
     `root` is the working directory. Source paths are mapped to the repository around it; without it, no file is read.
     """
     # Importing only the format that is asked for keeps Jinja2 out of the command line's start-up.
     module = import_module(f"{__name__}.{format}")
-    document: str = module.render(reports, View(Repository(root), colour))
+    document: str = module.render(reports, View(Repository(root), colour, verbose))
     return document

@@ -36,21 +36,21 @@ def render(reports: Sequence[Report], view: View) -> str:
 
 
 def _title(report: Report) -> str:
-    return f"{MARKS[report.verdict]} {_code(report.artifact.name)}: {report.verdict.upper()}"
+    return f"{MARKS[report.verdict]} {code(report.artifact.name)}: {report.verdict.upper()}"
 
 
 def _blocks(report: Report, view: View) -> Iterator[str]:
     yield f"### {_title(report)}\n\n{wording.tally(report).capitalize()} ({_plain(wording.terms(report))})."
     for skipped in report.skipped:
         if skipped.incomplete:
-            yield f"**Could not finish:** {_prose(wording.not_checked(skipped))}"
+            yield f"**Could not finish:** {prose(wording.not_checked(skipped))}"
     for violation in report.violations:
         # Each line starts with a margin of our own, so none can close the fence.
         places = "\n".join(diagnostic(violation, report, view)[1:-1])
         yield (
-            f"**{violation.severity.capitalize()}** {_code(violation.rule)}: {_prose(violation.message)}\n\n"
+            f"**{violation.severity.capitalize()}** {code(violation.rule)}: {prose(violation.message)}\n\n"
             f"```text\n{places}\n```\n\n"
-            f"> **Help:** {_prose(violation.help)}"
+            f"> **Help:** {prose(violation.help)}"
         )
     if notes := "\n".join(f"- **{label}:** {text}" for label, text in _notes(report)):
         yield notes
@@ -61,25 +61,25 @@ def _notes(report: Report) -> Iterator[tuple[str, str]]:
     if machine:
         yield "Needs", _plain(machine)
     for need in supplied:
-        yield "Needs", f"{need.kind} {_code(need.name)} ({_prose(need.help)})"
+        yield "Needs", f"{need.kind} {code(need.name)} ({prose(need.help)})"
     for excused in report.suppressed:
-        yield "Suppressed", f"{_code(excused.rule)}: {_prose(excused.message)} ({_prose(excused.reason)})"
+        yield "Suppressed", f"{code(excused.rule)}: {prose(excused.message)} ({prose(excused.reason)})"
     for skipped in report.skipped:
         if not skipped.incomplete:
-            yield "Skipped", _prose(wording.not_checked(skipped))
+            yield "Skipped", prose(wording.not_checked(skipped))
 
 
-def _prose(message: str) -> str:
+def prose(message: str) -> str:
     # Two code spans that touch would read as one with other delimiters.
     pieces = code_spans(message.replace("``", "` `"))
-    return "".join(_code(piece) if is_code else _plain(piece) for piece, is_code in pieces)
+    return "".join(code(piece) if is_code else _plain(piece) for piece, is_code in pieces)
 
 
 def _plain(text: str) -> str:
     return REFERENCE.sub(r"\g<0>&#8203;", SYNTAX.sub(r"\\\g<0>", visible(text)))
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     text = visible(text) or " "
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"

@@ -1,43 +1,53 @@
 """What a file's programs take, return and need, for `pt2check inspect`."""
 
+import heapq
+import math
 from collections.abc import Iterator, Sequence
 
 from pt2check.report.render import wording
 from pt2check.report.render.escaping import visible
 from pt2check.report.render.terminal import Pen
-from pt2check_schemas.report import BackendSummary, ProgramSummary, Report, Value
+from pt2check_schemas.report import BackendSummary, ProgramSummary, Report, Value, Weight
 
 # One long cell would otherwise push every row of its table off the screen.
 WIDEST_COLUMN = 48
+WEIGHTS_SHOWN = 20
 
 
-def render_summary(report: Report, *, colour: bool = False) -> str:
+def render_summary(report: Report, *, colour: bool = False, verbose: bool = False) -> str:
     pen = Pen(colour)
     origin = wording.origin(report)
     lines = [pen(report.artifact.name) + visible(f": {origin}" if origin else "")]
     for program in report.programs:
-        lines += ["", *_program(program, pen)]
+        lines += ["", *_program(program, pen, verbose)]
     if not report.programs:
         causes = [f"{violation.message}; {violation.help}" for violation in report.violations]
         causes += [wording.not_checked(skipped) for skipped in report.skipped if skipped.incomplete]
         lines += ["", *_table("no program could be read", [[cause] for cause in causes], pen)]
-    elif report.verdict != "passed" or report.violations:
+    elif report.verdict != "passed" or any(violation.severity != "note" for violation in report.violations):
         verdict = pen(report.verdict.upper(), report.verdict)
         lines += ["", f"{verdict}, {wording.tally(report)}: run `pt2check verify` for the details"]
     return "\n".join(lines) + "\n"
 
 
-def _program(program: ProgramSummary, pen: Pen) -> Iterator[str]:
+def _program(program: ProgramSummary, pen: Pen, verbose: bool) -> Iterator[str]:
+    if not (program.nodes or program.outputs or program.needs):
+        yield pen(f"program {program.name}") + ": its graph could not be read"
+        return
     sizes = [wording.counted(program.nodes, "node"), wording.counted(program.parameters, "parameter")]
-    yield pen(f"program {program.name}") + visible(f": {', '.join([*program.dialects, *sizes])}")
+    yield pen(f"program {program.name}") + visible(f": {', '.join([*wording.dialects(program), *sizes])}")
     digits = len(f"{max(program.ops.values(), default=0):,}")
     tables = {
         "inputs": [_value(value) for value in program.inputs],
         "outputs": [_value(value) for value in program.outputs],
         "ranges": [[wording.bounds(symbol, limits)] for symbol, limits in program.ranges.items()],
+        "guards": [[guard] for guard in program.guards],
+        "mutates": [["input", name] for name in program.mutated_inputs]
+        + [["state", name] for name in program.mutated_state],
         "needs": [[f"{need.kind} {need.name}: {need.help}"] for need in wording.merged(program.needs)],
         "backends": [[backend.name, _outlook(backend)] for backend in program.backends],
         "ops": [[f"{calls:>{digits},}", op] for op, calls in program.ops.items()],
+        "weights": _weights(program.weights, verbose),
     }
     for title, rows in tables.items():
         if rows:
@@ -60,6 +70,22 @@ def _outlook(backend: BackendSummary) -> str:
 
 def _first_few(names: Sequence[str]) -> str:
     return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")
+
+
+def _weights(weights: list[Weight], verbose: bool) -> list[list[str]]:
+    """In the model's order. Of too many, the largest."""
+    shown = weights
+    if not verbose and len(weights) > WEIGHTS_SHOWN:
+        largest = {weight.name for weight in heapq.nlargest(WEIGHTS_SHOWN, weights, _elements)}
+        shown = [weight for weight in weights if weight.name in largest]
+    rows = [[weight.name, weight.kind, wording.value_type(weight)] for weight in shown]
+    if hidden := len(weights) - len(shown):
+        rows.append([f"and {hidden:,} no larger (--verbose lists them)", "", ""])
+    return rows
+
+
+def _elements(weight: Weight) -> int:
+    return math.prod(size for size in weight.shape if isinstance(size, int))
 
 
 def _value(value: Value) -> list[str]:

@@ -2,36 +2,57 @@
 
 from collections.abc import Iterator, Sequence
 
+from pt2check.common.grouping import grouped
 from pt2check.report.render import wording
-from pt2check.report.render.escaping import visible
+from pt2check.report.render.escaping import code_spans, visible
 from pt2check.report.render.sites import Site, sites
 from pt2check.report.render.terminal import Pen
 from pt2check.report.render.view import View
 from pt2check_schemas.report import Report, Violation
 
 SITES_SHOWN = 5
+SUPPRESSED_SHOWN = 3
+_OPERATOR_RULES = ("op/not-in-dialect", "op/mutates-input")
 
 
 def render(reports: Sequence[Report], view: View) -> str:
     lines: list[str] = []
     for report in reports:
-        for violation in report.violations:
-            lines += [*diagnostic(violation, report, view, name_file=len(reports) > 1), ""]
+        for violation, *alike in _entries(report, view):
+            lines += [*diagnostic(violation, report, view, name_file=len(reports) > 1, alike=alike), ""]
     return "\n".join([*lines, *closing(reports, view)]) + "\n"
+
+
+def _entries(report: Report, view: View) -> list[list[Violation]]:
+    """The errors and warnings. The operators that the same call of `run_decompositions` removes are one entry."""
+    if view.verbose:
+        return [[violation] for violation in report.violations]
+
+    def key(violation: Violation) -> object:
+        has_common_fix = violation.rule in _OPERATOR_RULES and "`run_decompositions(" in violation.help
+        return (violation.rule, violation.help) if has_common_fix else violation.fingerprint
+
+    return list(grouped((key(found), found) for found in report.violations if found.severity != "note").values())
 
 
 def closing(reports: Sequence[Report], view: View) -> Iterator[str]:
     """Each file's verdict, with what it needs and what was not checked, then the totals."""
     for report in reports:
-        yield from _verdict(report, view)
-        if len(reports) > 1:
+        lines = list(_verdict(report, view))
+        yield from lines
+        if len(reports) > 1 and (len(lines) > 1 or report is reports[-1]):
             yield ""
     if len(reports) != 1:
         yield Pen(view.colour)(wording.totals(reports), wording.overall(reports))
 
 
-def diagnostic(violation: Violation, report: Report, view: View, *, name_file: bool = False) -> list[str]:
-    """The lines of one violation: its title first, its help last, and its places between."""
+def diagnostic(
+    violation: Violation, report: Report, view: View, *, name_file: bool = False, alike: Sequence[Violation] = ()
+) -> list[str]:
+    """The lines of one violation: its title first, its help last, and its places between.
+
+    `alike` are violations about other operators with the same help. Only their operators are named.
+    """
     pen = Pen(view.colour)
     every = sites(violation)
     shown, hidden = every[:SITES_SHOWN], every[SITES_SHOWN:]
@@ -40,7 +61,11 @@ def diagnostic(violation: Violation, report: Report, view: View, *, name_file: b
     def fact(label: str, text: str) -> str:
         return f"{gutter} {pen('=', 'frame')} {pen(f'{label}:'.ljust(7))} {visible(text)}"
 
-    lines = [pen(f"{violation.severity}[{violation.rule}]", violation.severity) + pen(f": {violation.message}")]
+    title = violation.message
+    if alike:
+        title += f"; the same fix clears {wording.counted(len(alike), 'more operator')}"
+        shown, hidden = every[:1], []
+    lines = [pen(f"{violation.severity}[{violation.rule}]", violation.severity) + pen(f": {title}")]
     for site in shown:
         lines += _excerpt(site, report, view, gutter)
         if name_file and site.source and site is shown[0]:
@@ -48,9 +73,16 @@ def diagnostic(violation: Violation, report: Report, view: View, *, name_file: b
         lines += (fact(label, text) for label, text in site.facts(report))
     if hidden:
         lines.append(fact("note", f"{wording.counted(len(hidden), 'more source line')} in the html and json formats"))
-    if violation.count > max(len(violation.locations), 1):
+    if alike:
+        lines.append(fact("ops", ", ".join(f"{_operator(found)} ({found.count:,})" for found in (violation, *alike))))
+    elif violation.count > max(len(violation.locations), 1):
         lines.append(fact("note", f"{violation.count:,} places in all"))
     return [*lines, fact("help", violation.help)]
+
+
+def _operator(violation: Violation) -> str:
+    """The messages of the rules about operators start with the operator."""
+    return code_spans(violation.message)[0][0]
 
 
 def _excerpt(site: Site, report: Report, view: View, gutter: str) -> Iterator[str]:
@@ -71,20 +103,26 @@ def _verdict(report: Report, view: View) -> Iterator[str]:
     def entry(label: str, text: str, role: str = "heading") -> str:
         return f"{pen(f'{label}:'.ljust(8), role)} {visible(text)}"
 
+    # Most checks are not deep, so that gap is part of the verdict's own line.
+    gaps = [gap for gap in report.skipped if view.verbose or gap.code != "deep-not-requested"]
+    terms = wording.terms(report) + (", without --deep" if len(gaps) < len(report.skipped) else "")
     verdict = pen(report.verdict.upper(), report.verdict)
-    yield f"{pen(report.artifact.name)}: {verdict}, {visible(f'{wording.tally(report)} ({wording.terms(report)})')}"
-    for skipped in report.skipped:
-        if skipped.incomplete:
-            yield entry("could not finish", wording.not_checked(skipped), "incomplete")
-    machine, supplied = wording.needs(report)
-    if machine:
-        yield entry("needs", machine)
-    for need in supplied:
+    yield f"{pen(report.artifact.name)}: {verdict}, {visible(f'{wording.tally(report)} ({terms})')}"
+    for gap in gaps:
+        if gap.incomplete:
+            yield entry("could not finish", wording.not_checked(gap), "incomplete")
+    notes = [found.rule for found in report.violations if found.severity == "note"]
+    if notes and not view.verbose:
+        yield entry("notes", f"{wording.listed(list(dict.fromkeys(notes)))} (--verbose shows them)")
+    for need in wording.beyond_bare_torch(report):
         yield entry("needs", f"{need.kind} {need.name} ({need.help})")
-    for excused in report.suppressed:
+    shown = report.suppressed if view.verbose else report.suppressed[:SUPPRESSED_SHOWN]
+    for excused in shown:
         yield entry("suppressed", f"[{excused.rule}] {excused.message} ({excused.reason})")
-    for skipped in report.skipped:
-        if not skipped.incomplete:
-            yield entry("skipped", wording.not_checked(skipped))
-    if report.violations:
+    if hidden := len(report.suppressed) - len(shown):
+        yield entry("suppressed", f"{hidden:,} more (--verbose shows them)")
+    for gap in gaps:
+        if not gap.incomplete:
+            yield entry("skipped", wording.not_checked(gap))
+    if report.violations and (view.verbose or report.violations[0].severity != "note"):
         yield entry("more", f"pt2check explain {report.violations[0].rule}")

@@ -8,3 +8,5 @@ from pt2check.report.render.paths import Repository
 class View(NamedTuple):
     repository: Repository
     colour: bool
+    # Whether text shows each note, and folds nothing.
+    verbose: bool = False

@@ -4,11 +4,25 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
-from pt2check_schemas.report import Need, NeedKind, Range, Report, Severity, Skipped, Value, Verdict, Violation
+from pt2check_schemas.report import (
+    Artifact,
+    Need,
+    NeedKind,
+    ProgramSummary,
+    Range,
+    Report,
+    Severity,
+    Skipped,
+    Value,
+    Verdict,
+    Violation,
+    Weight,
+)
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 MACHINE_NEEDS = ("torch", "device", "dtype")
+_UNRESTRICTED = "TRAINING"
 
 
 def counted(number: int, noun: str) -> str:
@@ -30,7 +44,19 @@ def tally(report: Report) -> str:
         parts.append(f"{counted(unfinished, 'check')} could not finish")
     if report.suppressed:
         parts.append(f"{len(report.suppressed):,} suppressed")
-    return ", ".join(parts) or "no violations"
+    return ", ".join([*(parts or ["no violations"]), *_ran(report)])
+
+
+def _ran(report: Report) -> list[str]:
+    """Such as `ran 498 of 500 nodes in 3 calls`, and `3 compared`."""
+    programs = report.programs
+    if all(program.ran_nodes is None for program in programs):
+        return []
+    ran, nodes = sum(program.ran_nodes or 0 for program in programs), sum(program.nodes for program in programs)
+    calls = sum(program.ran_calls or 0 for program in programs)
+    compared = sum(program.compared_calls or 0 for program in programs)
+    extent = f"ran {ran:,} of {counted(nodes, 'node')}" + (f" in {counted(calls, 'call')}" if calls else "")
+    return [extent, f"{compared:,} compared"] if compared else [extent]
 
 
 def _extent(violations: list[Violation]) -> str:
@@ -46,13 +72,22 @@ def terms(report: Report) -> str:
     """What the file was held to, such as `dialect CORE_ATEN, policy default`."""
     checked = report.checked
     named = {
-        "dialect": checked.dialect,
+        # It restricts nothing, and its name would read as if the model were in training mode.
+        "dialect": None if checked.dialect == _UNRESTRICTED else checked.dialect,
         "policy": checked.policy,
+        "override": " and ".join(checked.overrides),
+        "preset": checked.preset,
         "target": checked.target,
+        "backend": " and ".join(checked.backends),
         "baseline": checked.baseline,
     }
     flags = {"deep": checked.deep, "strict": checked.strict}
     return ", ".join([f"{name} {value}" for name, value in named.items() if value] + [*filter(flags.get, flags)])
+
+
+def dialects(program: ProgramSummary) -> list[str]:
+    """What the file declares, in words that say what that means."""
+    return ["not decomposed" if name == _UNRESTRICTED else f"dialect {name}" for name in program.dialects]
 
 
 def not_checked(skipped: Skipped) -> str:
@@ -86,10 +121,17 @@ def needs(report: Report) -> tuple[str, list[Need]]:
     return "; ".join(machine), [need for need in every if need.kind not in MACHINE_NEEDS]
 
 
-def value_type(value: Value) -> str:
+def beyond_bare_torch(report: Report) -> list[Need]:
+    """The needs that a host with only torch and a CPU lacks."""
+    every = (need for program in report.programs for need in program.needs)
+    return merged(need for need in every if need.kind not in ("torch", "dtype") and need.name not in ("cpu", "meta"))
+
+
+def value_type(value: Value | Weight) -> str:
     """Such as `float32[s0, 3]` or `int = 4`."""
     shape = "" if value.shape is None else f"[{', '.join(map(str, value.shape))}]"
-    return (value.dtype or "unknown") + shape + ("" if value.value is None else f" = {value.value}")
+    constant = f" = {value.value}" if isinstance(value, Value) and value.value is not None else ""
+    return (value.dtype or "unknown") + shape + constant
 
 
 def bounds(symbol: str, limits: Range) -> str:
@@ -99,8 +141,11 @@ def bounds(symbol: str, limits: Range) -> str:
 
 
 def origin(report: Report) -> str:
+    return origin_of(report.artifact)
+
+
+def origin_of(artifact: Artifact) -> str:
     """Such as `46.8 MB, written by torch 2.13.0, schema 8.20`."""
-    artifact = report.artifact
     parts = [
         None if artifact.size is None else _size(artifact.size),
         artifact.torch_version and f"written by torch {artifact.torch_version}",

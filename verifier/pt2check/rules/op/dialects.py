@@ -7,11 +7,13 @@
 from collections.abc import Iterator
 
 from pt2check.analysis.context import Context
+from pt2check.analysis.overview import written_constants
 from pt2check.catalog.callees import Callee, named_arguments
 from pt2check.catalog.edge import dim_order_replacements, edge_dtype_choices, edge_dtypes_allowed
 from pt2check.catalog.schema import OpSchema
 from pt2check.common.grouping import grouped
 from pt2check.plan.dialect import Dialect, Refusal
+from pt2check.plan.patterns import matches
 from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.program.graph import Graph, Node
 from pt2check.program.model import Program
@@ -41,7 +43,7 @@ def mutates_input(program: Program, context: Context) -> Findings:
     for callee, nodes in context.usage.calls.items():
         if dialect and callee.schema and callee.schema.written:
             message = f"`{callee.name}` writes to {listing(callee.schema.written)}, which {dialect.name} forbids"
-            yield Finding(message=message, help=_FUNCTIONALIZE, at=nodes)
+            yield Finding(message=message, help=_after_buffers(_FUNCTIONALIZE, context), at=nodes)
 
 
 def _functional_dialect(context: Context) -> Dialect | None:
@@ -57,7 +59,8 @@ def not_in_dialect(program: Program, context: Context) -> Findings:
 
     How to fix:
         The help says whether `run_decompositions()` removes the operator. If not, compute that part another way or
-        outside the model. If the backend does support it, add it to `also_allow` in a dialect of your own.
+        outside the model. If the backend does support it, add it to `also_allow` in a dialect of your own, or take
+        it out of that dialect's `deny`.
 
     Example:
         def forward(self, x):  # verified with --dialect CORE_ATEN
@@ -97,22 +100,47 @@ def _refused(callee: Callee, dialect: Dialect, refusal: Refusal, nodes: list[Nod
         case "has-dim-order":
             message = f"{name} takes a dim order, which {dialect.name} does not have"
             help = "lower the program with `_skip_dim_order=True`, or verify against EDGE"
+        case "denied":
+            message = f"{name} is denied by {dialect.name}"
+            help = _way_out(callee, _lifting_the_denial(callee, dialect, context), context)
         case _:
-            message = f"{name} is {'denied by' if refusal == 'denied' else 'not in'} {dialect.name}"
-            help = _way_out(callee, context)
+            message = f"{name} is not in {dialect.name}"
+            if dialect.definition:
+                permit = f"add it to `also_allow` of {dialect.name}"
+            else:
+                permit = f"require a dialect of your own that `extends` {dialect.name}, with it under `also_allow`"
+            help = _way_out(callee, permit, context)
     return Finding(message=message, help=help, at=nodes)
 
 
-def _way_out(callee: Callee, context: Context) -> str:
+def _lifting_the_denial(callee: Callee, dialect: Dialect, context: Context) -> str:
+    """Within one dialect a denial wins over `also_allow`."""
+    for owner in dialect.lineage():
+        if owner.definition and matches(callee.name, owner.definition.deny):
+            return f"take it out of `deny` of {owner.name}"
+        if owner.definition and (tags := sorted(context.tags(callee) & set(owner.definition.deny_tags))):
+            return f"take {listing(tags)} out of `deny_tags` of {owner.name}"
+    return f"stop denying it in {dialect.name}"
+
+
+def _after_buffers(advice: str, context: Context) -> str:
+    """`run_decompositions` raises for a program that writes to a constant."""
+    if constants := written_constants(context.usage):
+        first = f"the model writes to {listing(constants)}: register that with `register_buffer`, and export again"
+        return f"{first}. Then {advice}"
+    return advice
+
+
+def _way_out(callee: Callee, permit: str, context: Context) -> str:
     inlined = callee.name.startswith("higher_order.wrap_with_")
     if inlined or (callee.op and callee.op.decomposes(context.usage.writer)):
-        return "`run_decompositions()` removes it: call that on the program before saving it"
+        return _after_buffers("`run_decompositions()` removes it: call that on the program before saving it", context)
     fact = (
         "it has no decomposition in the default table"
         if callee.op or not callee.is_operator
         else "we know of no decomposition for it"
     )
-    return f"{fact}: compute that part another way or outside the model, or add it to your dialect's `also_allow`"
+    return f"{fact}: compute that part another way or outside the model, or {permit}"
 
 
 @rule("op/dtype-not-in-dialect")

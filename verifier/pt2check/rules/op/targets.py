@@ -7,6 +7,7 @@
 from pt2check.analysis.context import Context
 from pt2check.catalog.callees import Callee, named_arguments
 from pt2check.catalog.ops import op_names, overloads_of
+from pt2check.common.grouping import grouped
 from pt2check.common.spelling import nearest
 from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.program.graph import Node
@@ -28,6 +29,7 @@ HOST_ACCESS = {
 # Looking for the nearest of some thousands of names is slow, and a file may have any number of wrong ones.
 _MOST_SUGGESTIONS = 10
 _TRAINING_FLAGS = ("train", "training")
+_EVAL = "call `model.eval()` before `torch.export.export`"
 
 
 @rule("op/unknown")
@@ -145,6 +147,7 @@ def training_mode(program: Program, context: Context) -> Findings:
 
     How to fix:
         Call `model.eval()` before `torch.export.export`, and pass `training=self.training` to functional dropout.
+        Attention has no such argument: give it `dropout_p=0.0` outside training.
 
     Example:
         model = nn.Sequential(nn.Linear(4, 4), nn.Dropout(0.1))
@@ -161,9 +164,19 @@ def training_mode(program: Program, context: Context) -> Findings:
             effect = "dropout is live and each call gives other results"
         else:
             continue
-        if callee.op and (live := [node for node in nodes if _is_training(callee, node)]):
-            message = f"`{callee.name}` is in training mode, so {effect}"
-            yield Finding(message=message, help="call `model.eval()` before `torch.export.export`", at=live)
+        live = [node for node in nodes if callee.op and _is_training(callee, node)]
+        message = f"`{callee.name}` is in training mode, so {effect}"
+        for help, group in grouped((_leaving_training_mode(callee, node), node) for node in live).items():
+            yield Finding(message=message, help=help, at=group)
+
+
+def _leaving_training_mode(callee: Callee, node: Node) -> str:
+    """torch's own modules follow `eval()`. A function that the author calls does only if it is told the mode."""
+    if ",torch.nn.modules." in (node.metadata.nn_module_stack or "").rpartition(";")[2]:
+        return _EVAL
+    if callee.schema and "dropout_p" in callee.schema.by_name:
+        return f"pass `dropout_p=p if self.training else 0.0`, since attention ignores the mode; then {_EVAL}"
+    return f"pass `training=self.training` to this function, which otherwise ignores the mode; then {_EVAL}"
 
 
 def _is_training(callee: Callee, node: Node) -> bool:

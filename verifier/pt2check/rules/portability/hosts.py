@@ -4,21 +4,20 @@
 - If the caller names a target, it has the release, the operators, the types, the imports and the device.
 """
 
-import json
-import sys
 from fnmatch import fnmatchcase
 
 from pt2check.analysis import needs
 from pt2check.analysis.context import Context
 from pt2check.catalog.callees import UNLOADABLE_EDGE_PREFIX
 from pt2check.catalog.loading import obstacles
-from pt2check.catalog.names import is_harmless_global, pytree_releases, size_function_releases, size_functions
+from pt2check.catalog.names import pytree_releases, size_function_releases, size_functions
 from pt2check.catalog.releases import Release, format_release, releases
 from pt2check.common.grouping import grouped
 from pt2check.plan.patterns import matches
 from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.program.model import Fact, Program
 from pt2check.program.values import Tensor
+from pt2check.rules.advice import target_line
 from pt2check.rules.rule import Findings, at_values, rule
 from pt2check.rules.weights import about
 
@@ -117,7 +116,7 @@ def missing_op(program: Program, context: Context) -> Findings:
 
     How to fix:
         Import the operator's module on the target and list the operator under `[target] ops`, or export with the
-        target's release.
+        target's release. For a library that pt2check knows, its name under `imports` is enough.
 
     Example:
         def forward(self, x):  # for a target whose `ops` does not list it
@@ -131,7 +130,10 @@ def missing_op(program: Program, context: Context) -> Findings:
         if matches(callee.name, has.ops) or callee.name in context.custom_ops or callee.edge:
             continue
         if needs.needs_registration(callee, release) and not (provider and _is_imported(provider, has.imports)):
-            help = f"{needs.op_help(callee)}, and {_policy_line('ops', callee.name)}"
+            if provider:
+                help = f"{needs.op_help(callee)}, and {target_line('imports', [needs.library_of(provider)])}"
+            else:
+                help = f"{needs.op_help(callee)}, and {target_line('ops', [callee.name])}{_beyond_imports(context)}"
             yield Finding(message=f"the target has not registered {quote(callee.name)}", help=help, at=nodes)
         elif release and release not in needs.releases_with(callee) and callee.kind != "missing":
             have = needs.spans(needs.releases_with(callee))
@@ -152,8 +154,8 @@ def missing_type(program: Program, context: Context) -> Findings:
         torch refuses the file, and says only that an error occurred. Most Hugging Face models return such a type.
 
     How to fix:
-        Register the type on the target as the help says, and list it under `[target] pytree_types`. Or return plain
-        tuples and dicts.
+        Register the type on the target as the help says, and list it under `[target] pytree_types`; for the outputs of
+        transformers, `imports = ["transformers"]` is enough. Or return plain tuples and dicts.
 
     Example:
         def forward(self, x):  # for a target whose `pytree_types` does not list it
@@ -164,11 +166,15 @@ def missing_type(program: Program, context: Context) -> Findings:
     release = _measured_target(context) or releases()[-1]
     for name, field in context.usage.pytree_types.items():
         listed = any(fnmatchcase(name, pattern) for pattern in context.plan.target.pytree_types)
-        if not listed and release not in pytree_releases(name):
-            help = f"{needs.pytree_help(name).rstrip('.')}; then {_policy_line('pytree_types', name)}"
-            yield Finding(
-                message=f"the target has not registered the pytree type {quote(name)}", help=help, field=field
-            )
+        module = needs.pytree_module(name)
+        if listed or release in pytree_releases(name) or (module and _is_imported(module, context.plan.target.imports)):
+            continue
+        if module:
+            entry = target_line("imports", [needs.library_of(module)])
+        else:
+            entry = target_line("pytree_types", [name]) + _beyond_imports(context)
+        help = f"{needs.pytree_help(name).rstrip('.')}; then {entry}"
+        yield Finding(message=f"the target has not registered the pytree type {quote(name)}", help=help, field=field)
 
 
 @rule("portability/missing-import", needs=Fact.NOTHING)
@@ -187,14 +193,11 @@ def missing_import(program: Program, context: Context) -> Findings:
     if not context.plan.names_software:
         return
     for found in context.usage.imports:
-        package = found.name.partition(".")[0]
-        always_there = package in ("torch", "__builtin__") or package in sys.stdlib_module_names
-        if not (
-            always_there or is_harmless_global(found.name) or _is_imported(found.name, context.plan.target.imports)
-        ):
+        package = needs.package_of(found.name)
+        if package and not _is_imported(found.name, context.plan.target.imports):
             yield Finding(
                 message=f"the target is not known to have {quote(package)}, which the file imports",
-                help=f"{needs.import_help(found.name)}; then {_policy_line('imports', package)}",
+                help=f"{needs.import_help(found.name)}; then {target_line('imports', [package])}",
                 at=found.node,
                 value=found.name,
                 member=found.member,
@@ -242,5 +245,7 @@ def _is_imported(name: str, imports: tuple[str, ...]) -> bool:
     return any(f"{name}.".startswith(f"{module}.") for module in imports if module != "torch")
 
 
-def _policy_line(key: str, name: str) -> str:
-    return f"say so in your policy, under `[target]`: `{key} = [{json.dumps(name[:200])}]`"
+def _beyond_imports(context: Context) -> str:
+    if not context.plan.target.imports:
+        return ""
+    return ". `imports` does not cover it, since no import that we know registers it"

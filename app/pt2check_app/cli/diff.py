@@ -1,0 +1,44 @@
+"""`pt2check diff`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from pt2check.analysis.weights import Checksums
+from pt2check.limits import Limits
+from pt2check.policy import default_policy, make_plan
+from pt2check.report.comparing import Contents, compare
+from pt2check.report.render.diff import DiffFormat, render_diff
+from pt2check_app.cli.batch import LocalCheck, check_here
+from pt2check_app.cli.folders import read_programs
+from pt2check_app.cli.output import show, wants_colour
+from pt2check_schemas.options import Options
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("old", type=_FILE)
+@click.argument("new", type=_FILE)
+@click.option(
+    "--format", "output_format", type=click.Choice(get_args(DiffFormat), case_sensitive=False), default="text"
+)
+def diff(old: Path, new: Path, output_format: DiffFormat) -> None:
+    """Show what changed between two versions of a model: its interface, needs, modules, operators and weights.
+
+    It judges nothing, and exits with 0 if both files can be read. To fail on a change, use `verify --baseline`.
+    """
+    contents = _contents(old), _contents(new)
+    plan = make_plan(Options(), default_policy())
+    (before,), (after,) = check_here([LocalCheck(old, plan)]), check_here([LocalCheck(new, plan, old)])
+    show(render_diff(compare(before, after, *contents), output_format, colour=wants_colour()))
+
+
+def _contents(file: Path) -> Contents:
+    limits = Limits.from_environment()
+    with ExitStack() as files:
+        package = read_programs(file, limits, files)
+        checksums = Checksums(package, limits)
+        return {program.name: checksums.of(program) for program in package.programs}

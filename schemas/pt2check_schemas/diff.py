@@ -1,0 +1,41 @@
+"""How two versions of a file differ."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pt2check_schemas.base import Output
+from pt2check_schemas.report import Artifact
+
+Section = Literal["inputs", "outputs", "ranges", "guards", "mutations", "needs", "totals", "modules", "ops", "weights"]
+Status = Literal["added", "removed", "changed"]
+
+
+class Change(Output):
+    """One thing that came, went or changed. A dynamic size goes by the first input that has it, not by its symbol."""
+
+    section: Section
+    status: Status
+    name: str
+    old: str | None = None
+    new: str | None = None
+    aspects: list[str] = Field([], description="Of a changed weight: `kind`, `dtype`, `shape` or `content`.")
+
+
+class ProgramDiff(Output):
+    """The programs of one name."""
+
+    name: str
+    status: Status | Literal["same"]
+    changes: list[Change] = []
+    content_not_compared: list[str] = Field([], description="Weights that lack a checksum in either version.")
+
+
+class Diff(Output):
+    """The result of `pt2check diff`."""
+
+    diff_version: Literal[1] = 1
+    old: Artifact
+    new: Artifact
+    breaking: list[str] = Field([], description="The errors and warnings of `--baseline`, as their messages.")
+    programs: list[ProgramDiff] = []

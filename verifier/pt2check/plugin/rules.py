@@ -1,0 +1,132 @@
+"""A team's rule, and how it becomes one of the rule set."""
+
+import inspect
+import re
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Concatenate, TypeVar, get_args, get_type_hints
+
+from pydantic import BaseModel, create_model
+
+from pt2check.analysis.context import Context
+from pt2check.plan.levels import level_of
+from pt2check.plan.ruleset import Rule
+from pt2check.plugin.views import Graph, Node, Program, Value, Weight
+from pt2check.program import findings, model
+from pt2check_schemas.base import Input
+from pt2check_schemas.report import Severity
+
+_NAME = re.compile(r"[a-z][a-z0-9_-]*/[a-z0-9][a-z0-9_-]*")
+_MARK = "__pt2check_rule__"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault and its place. Findings with the same message and help fold into one violation.
+
+    The message makes the fingerprint, so name the cause in it, and leave the node to `at`.
+    """
+
+    message: str
+    help: str = ""
+    at: Node | Value | Weight | Graph | Iterable[Node] | None = None
+
+
+Check = Callable[Concatenate[Program, ...], Iterable[Finding] | None]
+AnyCheck = TypeVar("AnyCheck", bound=Check)
+
+
+def rule(name: str, severity: Severity = "error") -> Callable[[AnyCheck], AnyCheck]:
+    """Make a rule of a function that takes a `Program` and yields `Finding`s.
+
+    Its docstring is its manual page. Its further parameters, each with a default, are options that a policy can set.
+    """
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise ValueError('a rule needs a name in lower case, with your prefix: write `@rule("acme/no-debug-modules")`')
+    if severity not in get_args(Severity):
+        raise ValueError(f"the severity of `{name}` must be `error`, `warning` or `note`, not {severity!r}")
+
+    def mark(check: AnyCheck) -> AnyCheck:
+        setattr(check, _MARK, (name, severity, _options_of(check, name)))
+        return check
+
+    return mark
+
+
+def _options_of(check: Check, name: str) -> type[BaseModel]:
+    parameters = list(inspect.signature(check).parameters.values())
+    if not parameters:
+        raise TypeError(f"the function of `{name}` must take the program")
+    types = get_type_hints(check) if parameters[1:] else {}
+    fields: dict[str, Any] = {}
+    for option in parameters[1:]:
+        if option.default is option.empty:
+            raise TypeError(f"the option `{option.name}` of `{name}` needs a default")
+        fields[option.name] = (types.get(option.name, Any), option.default)
+    options: type[BaseModel] = create_model("Options", __base__=Input, **fields)
+    options.model_rebuild()
+    return options
+
+
+def rules_in(holder: object, origin: str) -> list[Rule]:
+    """The rules that a module holds, or the one that a function is."""
+    held = vars(holder).values() if isinstance(holder, ModuleType) else [holder]
+    checks = dict.fromkeys(value for value in held if inspect.isfunction(value) and hasattr(value, _MARK))
+    return [_as_rule(check, origin) for check in checks]
+
+
+def _as_rule(check: Check, origin: str) -> Rule:
+    name, severity, options = getattr(check, _MARK)
+
+    def run(program: model.Program, context: Context) -> Iterator[findings.Finding | findings.Gap]:
+        if level_of(name, context.plan) == "off":
+            return
+        given = options.model_validate(context.policy.rule_options.get(name, {}))
+        default_help = own.manual.fix or f"see the rule in {origin}"
+        try:
+            for finding in check(Program(context), **dict(given)) or ():
+                yield _translated(finding, default_help)
+        except MemoryError:
+            raise
+        except (Exception, SystemExit) as error:
+            why = f"its plug-in raised {describe(error, inspect.unwrap(check).__code__.co_filename)}"
+            yield findings.Gap("plugin-failed", f"`{name}`", why, incomplete=True)
+
+    manual = check.__doc__ or f"A rule of {origin}."
+    needs = model.Fact.GRAPH | model.Fact.SIGNATURE
+    own = Rule(name, severity, manual, check=run, needs=needs, plugin=origin, options=options)
+    return own
+
+
+def _translated(finding: object, default_help: str) -> findings.Finding:
+    if not isinstance(finding, Finding):
+        raise TypeError(f"a rule must yield `Finding`s, not a `{type(finding).__name__}`")
+    ours = findings.Finding(message=str(finding.message), help=str(finding.help or default_help))
+    match finding.at:
+        case None:
+            pass
+        case Node() as node:
+            ours.at = node._node
+        case Value() as value:
+            ours.graph, ours.value = value._graph._graph, value.name
+        case Weight() as weight:
+            ours.value, ours.module = weight.name, weight.name.rpartition(".")[0]
+        case Graph() as graph:
+            ours.graph = graph._graph
+        case several:
+            nodes = list(several)
+            if not all(isinstance(node, Node) for node in nodes):
+                raise TypeError("`at` must be a node, a value, a weight, a graph or several nodes")
+            # With no place at all, the finding would be lost.
+            ours.at = [node._node for node in nodes] or None
+    return ours
+
+
+def describe(error: BaseException, file: str) -> str:
+    """An exception, with the last line of the plug-in's own file that it passed."""
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    place = f" ({Path(file).name}, line {lines[-1]})" if lines else ""
+    return f"{type(error).__name__}: {error!s:.300}{place}"

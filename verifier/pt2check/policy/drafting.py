@@ -1,0 +1,163 @@
+"""A first policy for some files, with comments: `pt2check init`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+from tomli_w import dumps
+
+from pt2check.analysis.context import FileContext
+from pt2check.analysis.interface import UNENFORCED_MIN
+from pt2check.analysis.needs import loadable_by, target_entries
+from pt2check.analysis.overview import node_count, parameter_count
+from pt2check.analysis.weights import weight_bytes
+from pt2check.catalog.names import is_harmless_global, reviewed_global
+from pt2check.catalog.releases import Release, format_release, releases
+from pt2check.policy.globs import literal
+from pt2check.readers.files import Package
+
+_TARGET_LISTS = {
+    "imports": "Packages that it can import. For a library that pt2check knows, this covers what importing registers.",
+    "ops": "Other operators that it registers before it loads a file.",
+    "pytree_types": "Other types of inputs and outputs that it registers.",
+}
+
+
+class Profile(Struct):
+    """What one file asks of a policy."""
+
+    loadable_by: frozenset[Release]
+    writer: Release | None
+    uses_cuda: bool
+    target: dict[str, list[str]]
+    # The names that it makes torch import, beyond the harmless ones.
+    globals: list[str]
+    has_compiled_code: bool
+    sizes: dict[str, int]
+    dynamic: list[dict[str, Any]]
+
+
+def profile(package: Package, file: FileContext) -> Profile:
+    usages = [context.usage for context in file.programs]
+    entries = [target_entries(usage) for usage in usages]
+    imported = {found.name for usage in usages for found in usage.imports}
+    return Profile(
+        loadable_by=frozenset(releases()).intersection(*map(loadable_by, usages)),
+        writer=usages[0].writer,
+        uses_cuda=any(device.startswith("cuda") for usage in usages for device in usage.devices),
+        target={key: [name for entry in entries for name in entry.get(key, ())] for key in _TARGET_LISTS},
+        globals=sorted(name for name in imported if not is_harmless_global(name)),
+        has_compiled_code=bool(package.compiled),
+        sizes={
+            "parameters": max(map(parameter_count, usages)),
+            "weight_bytes": max(weight_bytes(program, package) for program in package.programs),
+            "nodes": max(map(node_count, usages)),
+        },
+        dynamic=list(_dynamic_dimensions(file)),
+    )
+
+
+def _dynamic_dimensions(file: FileContext) -> Iterator[dict[str, Any]]:
+    """The first dimension that has each symbol. `[[dynamic]]` holds for each program, so several get none."""
+    if len(file.programs) != 1:
+        return
+    interface, seen = file.programs[0].interface, set()
+    for port, dimension, size in interface.dynamic_sizes():
+        if size.formula.symbols - seen:
+            seen |= size.formula.symbols
+            bounds = interface.bounds_of(size)
+            low = bounds.min if bounds.min is not None and bounds.min > UNENFORCED_MIN else None
+            ends = {key: end for key, end in (("min", low), ("max", bounds.max)) if end is not None}
+            yield {"input": port.label, "dim": dimension, **ends}
+
+
+def unreviewed_globals(files: Mapping[str, Profile]) -> list[str]:
+    return sorted({name for own in files.values() for name in own.globals if not reviewed_global(name)})
+
+
+def draft(files: Mapping[str, Profile]) -> str:
+    """`files` are by their paths from the policy's folder."""
+    release = _release_for(list(files.values()))
+    sections = [_top(files), _target(list(files.values()), release), _choices(list(files.values()))]
+    sections += [_override(name, own, release) for name, own in files.items()]
+    return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
+
+
+def _release_for(profiles: Sequence[Profile]) -> Release | None:
+    """The newest writer if it loads them all, since a team's hosts mostly run the torch that it exports with."""
+    common = frozenset(releases()).intersection(*(own.loadable_by for own in profiles))
+    writers = {own.writer for own in profiles if own.writer in common}
+    return max(filter(None, writers), default=None) or max(common, default=None)
+
+
+def _entry(key: str, value: object) -> str:
+    text = dumps({key: value}).rstrip()
+    is_short_list = isinstance(value, list) and len(value) == 1
+    return f"{key} = [{text.splitlines()[1].strip().removesuffix(',')}]" if is_short_list else text
+
+
+def _switched_off(*texts: str) -> Iterator[str]:
+    return (f"# {line}" for text in texts for line in text.split("\n"))
+
+
+def _top(files: Mapping[str, Profile]) -> Iterator[str]:
+    yield "# What this team requires of its exported programs. `pt2check init` wrote it to fit the files as they were."
+    yield "version = 1\n"
+    yield "# Ask whether a model can be deployed: fail on wrong results, and warn of state, a fixed batch and the like."
+    yield '# preset = "serving"'
+    yield "# Fail on warnings too."
+    yield "# strict = true"
+    yield "# Fail only on findings that `pt2check accept` has not recorded."
+    yield '# accepted = "pt2check-accepted.toml"'
+    yield "# Files to leave out of a folder, as in .gitignore."
+    yield '# exclude = ["experiments/"]'
+    yield "# Rules of your own, in Python. The policy must then be named, with --policy."
+    yield '# plugins = ["house_rules.py"]'
+    reviewed = sorted({name for own in files.values() for name in own.globals if reviewed_global(name)})
+    unreviewed = unreviewed_globals(files)
+    if reviewed or unreviewed:
+        yield "\n# Names that loading the files makes torch import. Those in force are data classes of known libraries."
+        yield "allow_global = ["
+        yield from (f"    {_quoted(name)}," for name in reviewed)
+        if unreviewed:
+            yield "    # Each of these can run any code on the host. Uncomment those that you know and trust."
+        yield from (f"    # {_quoted(name)}," for name in unreviewed)
+        yield "]"
+    if any(own.has_compiled_code for own in files.values()):
+        yield "\n# A file holds compiled code, which runs on load. Uncomment this if you trust the host that compiled it."
+        yield "# allow_compiled = true"
+
+
+def _quoted(text: str) -> str:
+    return _entry("text", text).removeprefix("text = ")
+
+
+def _target(profiles: Sequence[Profile], release: Release | None) -> Iterator[str]:
+    yield "# The host that loads the files. This lists what they need: make sure that the host has it."
+    yield "[target]"
+    if release:
+        yield _entry("torch", format_release(release))
+    yield _entry("device", "cuda" if any(own.uses_cuda for own in profiles) else "cpu")
+    for key, comment in _TARGET_LISTS.items():
+        yield f"# {comment}"
+        yield _entry(key, sorted({name for own in profiles for name in own.target[key]}))
+
+
+def _choices(profiles: Sequence[Profile]) -> Iterator[str]:
+    yield "# Upper limits. These are the sizes of the largest programs."
+    largest = (f"{key} = {max(own.sizes[key] for own in profiles):_}" for key in profiles[0].sizes)
+    yield from _switched_off("[budget]", *largest)
+    yield "\n# Another severity for a rule: error, warning, note or off. `pt2check rules` lists them."
+    yield from _switched_off("[rules]", '"op/training-mode" = "error"')
+
+
+def _override(name: str, own: Profile, common: Release | None) -> Iterator[str]:
+    heading = ["[[override]]", _entry("files", [literal(name)])]
+    dynamic = [line for entry in own.dynamic for line in ("[[override.dynamic]]", dumps(entry).rstrip())]
+    if common is None and (release := _release_for([own])):
+        yield "# No release of torch loads all of the files, so each has its own."
+        yield from (*heading, _entry("target.torch", format_release(release)).replace('"target.torch"', "target.torch"))
+        heading = []
+    if dynamic:
+        yield "# Keep the dimensions that are dynamic now from becoming fixed."
+        yield from _switched_off(*heading, *dynamic)

@@ -1,0 +1,136 @@
+"""Two reports' summaries, into the list of what changed between their files."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from pt2check.program.symbolic import is_data_dependent
+from pt2check.report.render import wording
+from pt2check_schemas.diff import Change, Diff, ProgramDiff, Section
+from pt2check_schemas.report import ProgramSummary, Range, Report, Value, Weight
+
+# For each program and each of its weights, a value that is equal for equal content.
+Contents = Mapping[str, Mapping[str, object]]
+# The things of one section by their names, each with a description that may be empty.
+_Items = dict[str, str]
+
+_SYMBOL = re.compile(r"(?<![\w.'])(?:[su]|zuf)[0-9]+\b(?![.\[])")
+
+
+def compare(
+    old: Report, new: Report, old_contents: Contents | None = None, new_contents: Contents | None = None
+) -> Diff:
+    """If `new` was checked with `old` as its baseline, the result also says what breaks callers."""
+    before, after = ({program.name: program for program in report.programs} for report in (old, new))
+    programs = []
+    for name in before | after:
+        if name not in before or name not in after:
+            programs.append(ProgramDiff(name=name, status="added" if name in after else "removed"))
+        else:
+            contents = ((side or {}).get(name, {}) for side in (old_contents, new_contents))
+            programs.append(_compare_programs(before[name], after[name], *contents))
+    breaking = [v.message for v in new.violations if v.rule.startswith("compat/") and v.severity != "note"]
+    return Diff(old=old.artifact, new=new.artifact, breaking=breaking, programs=programs)
+
+
+def _compare_programs(
+    old: ProgramSummary, new: ProgramSummary, old_contents: Mapping[str, object], new_contents: Mapping[str, object]
+) -> ProgramDiff:
+    before, after = _sections(old), _sections(new)
+    changes = [change for section in before for change in _changes(section, before[section], after[section])]
+    old_weights, new_weights = ({weight.name: weight for weight in side.weights} for side in (old, new))
+    not_compared = []
+    for name in old_weights | new_weights:
+        a, b = old_weights.get(name), new_weights.get(name)
+        aspects = [
+            aspect for aspect in ("kind", "dtype", "shape") if a and b and getattr(a, aspect) != getattr(b, aspect)
+        ]
+        if a and b and not {"dtype", "shape"} & set(aspects):
+            if name not in old_contents or name not in new_contents:
+                not_compared.append(name)
+            elif old_contents[name] != new_contents[name]:
+                aspects.append("content")
+        if aspects or not (a and b):
+            changes.append(_change("weights", name, _weight(a), _weight(b)).model_copy(update={"aspects": aspects}))
+    status = "changed" if changes else "same"
+    return ProgramDiff(name=new.name, status=status, changes=changes, content_not_compared=not_compared)
+
+
+def _changes(section: Section, old: _Items, new: _Items) -> Iterator[Change]:
+    for name in old | new:
+        if old.get(name) != new.get(name):
+            yield _change(section, name, old.get(name), new.get(name))
+    kept_before, kept_after = [name for name in old if name in new], [name for name in new if name in old]
+    if section in ("inputs", "outputs") and kept_before != kept_after:
+        yield _change(section, "(order)", ", ".join(kept_before), ", ".join(kept_after))
+
+
+def _change(section: Section, name: str, old: str | None, new: str | None) -> Change:
+    status = "added" if old is None else "removed" if new is None else "changed"
+    return Change(section=section, status=status, name=name, old=old or None, new=new or None)
+
+
+def _weight(weight: Weight | None) -> str | None:
+    return None if weight is None else f"{weight.kind} {wording.value_type(weight)}"
+
+
+def _sections(program: ProgramSummary) -> dict[Section, _Items]:
+    sizes = _Sizes(program)
+    ranges = {
+        key: bounds for key, bounds in program.ranges.items() if not any(map(is_data_dependent, _SYMBOL.findall(key)))
+    }
+    return {
+        "inputs": {_label(value): sizes.described(value) for value in program.inputs},
+        "outputs": {_label(value): sizes.described(value) for value in program.outputs},
+        "ranges": {sizes.renamed(key): _bounds(bounds) for key, bounds in ranges.items()},
+        "guards": dict.fromkeys(map(sizes.renamed, program.guards), ""),
+        "mutations": dict.fromkeys(program.mutated_inputs, "input") | dict.fromkeys(program.mutated_state, "state"),
+        "needs": dict(
+            ("torch", need.name) if need.kind == "torch" else (f"{need.kind} {need.name}", "") for need in program.needs
+        ),
+        "totals": {"nodes": f"{program.nodes:,}", "parameters": f"{program.parameters:,}"},
+        "modules": dict.fromkeys(program.modules, ""),
+        "ops": {op: f"{calls:,}" for op, calls in program.ops.items()},
+    }
+
+
+def _label(value: Value) -> str:
+    return value.path or value.name
+
+
+def _bounds(bounds: Range) -> str:
+    return f"[{'-inf' if bounds.min is None else bounds.min}, {'inf' if bounds.max is None else bounds.max}]"
+
+
+class _Sizes:
+    """Each export numbers its symbols afresh, so each is renamed after the first size of an input that has it."""
+
+    def __init__(self, program: ProgramSummary) -> None:
+        self._names: dict[str, str] = {}
+        sizes = [(size, name) for value in program.inputs for size, name in self._sizes_of(value)]
+        for size, name in sizes:
+            if _SYMBOL.fullmatch(size):
+                self._names.setdefault(size, name)
+        # A symbol that occurs only in a formula, as in `2*s0`, has no size to be named after.
+        others = dict.fromkeys(s for size, _ in sizes for s in _SYMBOL.findall(size) if s not in self._names)
+        self._names |= {symbol: f"n{i}" for i, symbol in enumerate(others)}
+
+    @staticmethod
+    def _sizes_of(value: Value) -> list[tuple[str, str]]:
+        if value.shape is None:
+            return [(value.value or "", _label(value))]
+        return [(str(size), f"{_label(value)}.shape[{i}]") for i, size in enumerate(value.shape)]
+
+    def renamed(self, text: str) -> str:
+        return _SYMBOL.sub(
+            lambda found: "from-data" if is_data_dependent(found[0]) else self._names.get(found[0], "?"), text
+        )
+
+    def described(self, value: Value) -> str:
+        if value.dtype == "str":
+            return wording.value_type(value)
+        sizes = [
+            "dynamic" if self._names.get(size) == name else self.renamed(size) for size, name in self._sizes_of(value)
+        ]
+        update = {"value": sizes[0] or None} if value.shape is None else {"shape": sizes}
+        place = f" on {value.device}" if value.device not in (None, "cpu") else ""
+        return wording.value_type(value.model_copy(update=update)) + place

@@ -1,0 +1,109 @@
+"""The result of `pt2check diff`, for a terminal, a program or a pull request."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from pt2check.common.grouping import grouped
+from pt2check.report.render import wording
+from pt2check.report.render.escaping import json_line, visible
+from pt2check.report.render.markdown import MOST_BYTES, code, prose
+from pt2check.report.render.terminal import Pen
+from pt2check_schemas.diff import Change, Diff, ProgramDiff
+from pt2check_schemas.report import Artifact
+
+DiffFormat = Literal["text", "json", "markdown"]
+
+_SIGNS = {"added": ("+", "passed"), "removed": ("-", "failed"), "changed": ("~", "warning")}
+# In a comment, a longer list starts folded.
+_LONGEST_OPEN_LIST = 15
+
+
+def render_diff(diff: Diff, format: DiffFormat, *, colour: bool = False) -> str:
+    if format == "json":
+        return json_line(diff.model_dump())
+    return "\n".join(_text(diff, Pen(colour)) if format == "text" else _markdown(diff)) + "\n"
+
+
+def _text(diff: Diff, pen: Pen) -> Iterator[str]:
+    yield f"{pen('old:')} {visible(_origin(diff.old))}"
+    yield f"{pen('new:')} {visible(_origin(diff.new))}"
+    if diff.breaking:
+        yield from ("", pen("callers may break", "failed"), *(f"  {visible(text)}" for text in diff.breaking))
+    for program in diff.programs:
+        if len(diff.programs) > 1:
+            yield from ("", pen(f"program {program.name}: {program.status}"))
+        for section, changes in _by_section(program):
+            yield from ("", f"{pen(section, 'frame')} ({_tally(changes)})")
+            yield from (f"  {pen(*_SIGNS[change.status])} {visible(_described(change))}" for change in changes)
+        yield from (f"\n{visible(remark)}" for remark in _remarks(program))
+
+
+def _markdown(diff: Diff) -> Iterator[str]:
+    room = MOST_BYTES
+    for block in _blocks(diff):
+        room -= len(block.encode(errors="replace")) + 2
+        if room < 0:
+            yield "**Cut to fit a comment.** The text and json formats have the rest."
+            return
+        yield f"{block}\n"
+
+
+def _blocks(diff: Diff) -> Iterator[str]:
+    yield f"### {code(diff.old.name)} → {code(diff.new.name)}"
+    yield f"- Old: {prose(wording.origin_of(diff.old))}\n- New: {prose(wording.origin_of(diff.new))}"
+    if diff.breaking:
+        yield "**Callers may break:**\n\n" + "\n".join(f"- {prose(text)}" for text in diff.breaking[:50])
+    for program in diff.programs:
+        if len(diff.programs) > 1:
+            yield f"#### Program {code(program.name)}: {program.status}"
+        for section, changes in _by_section(program):
+            yield _markdown_section(f"{section.capitalize()} ({_tally(changes)})", changes)
+        yield from map(prose, _remarks(program))
+
+
+def _markdown_section(title: str, changes: list[Change]) -> str:
+    # Each line starts with a sign of our own, so none can close the fence. `!` is how a diff marks a changed line.
+    lines, room = [], MOST_BYTES // 4
+    for change in changes:
+        line = f"{_SIGNS[change.status][0].replace('~', '!')} {visible(_described(change))}"
+        room -= len(line.encode(errors="replace")) + 1
+        if room < 0:
+            lines.append(f"# and {len(changes) - len(lines):,} more, in the text and json formats")
+            break
+        lines.append(line)
+    fence = "\n".join(["```diff", *lines, "```"])
+    if len(changes) > _LONGEST_OPEN_LIST:
+        return f"<details><summary>{title}</summary>\n\n{fence}\n\n</details>"
+    return f"**{title}**\n\n{fence}"
+
+
+def _by_section(program: ProgramDiff) -> list[tuple[str, list[Change]]]:
+    return list(grouped((change.section, change) for change in program.changes).items())
+
+
+def _origin(artifact: Artifact) -> str:
+    return f"{artifact.name} ({wording.origin_of(artifact)})"
+
+
+def _tally(changes: list[Change]) -> str:
+    counts = Counter(change.status for change in changes)
+    return ", ".join(f"{counts[status]:,} {status}" for status in ("added", "removed", "changed") if counts[status])
+
+
+def _described(change: Change) -> str:
+    if change.status != "changed":
+        description = change.new or change.old
+        return f"{change.name}: {description}" if description else change.name
+    text = f"{change.name}: {change.old}"
+    if change.new != change.old:
+        text += f" -> {change.new}"
+    return f"{text}, other content" if "content" in change.aspects else text
+
+
+def _remarks(program: ProgramDiff) -> Iterator[str]:
+    if program.status == "same":
+        yield "No change in the interface, needs, modules, operator counts or weights."
+    if names := program.content_not_compared:
+        listed = wording.listed(names, 3)
+        yield f"Not compared, for want of checksums: the content of {wording.counted(len(names), 'weight')} ({listed})."

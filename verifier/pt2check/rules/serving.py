@@ -1,0 +1,217 @@
+"""Advice on deploying a sound program. Each rule is a note, and a warning under the preset `serving`.
+
+- The target is said to have what the program needs, and the batch can grow.
+- A call changes neither its inputs nor the model.
+- The file carries no weights that nothing reads, and no one's home folder.
+"""
+
+import re
+from itertools import chain
+
+from pt2check.analysis.context import Context, FileContext
+from pt2check.analysis.mutations import mutated_inputs
+from pt2check.analysis.needs import target_entries
+from pt2check.analysis.overview import mutated_state
+from pt2check.analysis.weights import stored_bytes, weight_bytes
+from pt2check.common.grouping import grouped
+from pt2check.plan.levels import level_of
+from pt2check.program.findings import Finding, listing, quote
+from pt2check.program.model import Fact, Program, Stored
+from pt2check.program.values import Symbolic, Tensor
+from pt2check.readers.files import Package
+from pt2check.rules.advice import target_line
+from pt2check.rules.rule import Findings, file_rule, rule
+from pt2check.rules.weights import about
+
+_NEEDS = Fact.GRAPH | Fact.SIGNATURE
+_HOME = re.compile(r'File "(/root|[^"\n]{0,200}?[/\\](?:home|Users)[/\\][^/\\"\n]+)[/\\]')
+# Unread weights are worth a word from this share of all weights, or from this size.
+_NOTABLE_SHARE = 0.01
+_NOTABLE_BYTES = 1_000_000
+# Only batch norm in training mode reads or writes its counter and writes its statistics. That has a rule of its own.
+_BATCH_COUNTER = "num_batches_tracked"
+_BATCH_NORM_STATE = (_BATCH_COUNTER, "running_mean", "running_var")
+_NOUNS = {"imports": "imports", "ops": "operators", "pytree_types": "pytree types"}
+
+
+@rule("serving/undeclared-need", "note")
+def undeclared_need(program: Program, context: Context) -> Findings:
+    """The program needs more than a bare torch on a CPU, and the policy does not say what the target has.
+
+    Why it matters:
+        The file loads where it was exported, since the model's own code is imported there, and fails on a host that has
+        only torch.
+
+    How to fix:
+        Give the host what the program needs, and say so under `[target]`. `pt2check init` writes that block.
+
+    Example:
+        def forward(self, x):  # under a policy with no [target]
+            return torch.ops.acme.soft_clip(x)
+    """
+    plan = context.plan
+    # Once the target is described, `portability/*` reports what it lacks.
+    entries = {} if plan.names_software else target_entries(context.usage)
+    for key, names in entries.items():
+        yield Finding(
+            message=f"the target is not said to have the {_NOUNS[key]} that the program needs: {listing(names)}",
+            help=f"once the host has them, {target_line(key, names)}; `pt2check init` writes the whole block",
+        )
+    if plan.target_device is None and any(device.startswith("cuda") for device in context.usage.devices):
+        help = 'export on the CPU, or say in your policy, under `[target]`: `device = "cuda"`'
+        yield Finding(message="the target is not said to have the CUDA device that the program needs", help=help)
+
+
+@rule("serving/fixed-batch", "note", _NEEDS)
+def fixed_batch(program: Program, context: Context) -> Findings:
+    """The first dimension of the first input is fixed at 1, so the program takes one example at a time.
+
+    Why it matters:
+        A server cannot batch requests. A sample of size 1 fixes the dimension without a word, even with `Dim.AUTO`.
+
+    How to fix:
+        Export with a sample batch of at least 2, and a `torch.export.Dim` for that dimension in `dynamic_shapes`.
+
+    Example:
+        program = export(model, (torch.ones(1, 3, 224, 224),))
+    """
+    ports = [port for port in context.interface.inputs if isinstance(port.value, Tensor) and port.sizes]
+    if not ports or any(isinstance(port.sizes[0], Symbolic) for port in ports):
+        return
+    first = next((port for port in ports if len(port.sizes) > 1), ports[0])
+    if first.sizes[0] == 1:
+        yield Finding(
+            message=f"the batch, dimension 0 of {quote(first.label)}, is fixed at 1",
+            help="export with a sample batch of 2 or more, and `{0: torch.export.Dim('batch')}` in `dynamic_shapes`",
+            graph=program.graph,
+            value=first.name,
+        )
+
+
+@rule("serving/mutated-input", "note", _NEEDS)
+def mutated_input(program: Program, context: Context) -> Findings:
+    """A call writes to one of the caller's tensors.
+
+    Why it matters:
+        A retry, a log or a second model that is given the same tensor sees changed data, with no error.
+
+    How to fix:
+        Use the out-of-place operator, or `clone()` the input first. Suppress the rule for a cache that is meant to be
+        written.
+
+    Example:
+        def forward(self, x):
+            x -= self.mean
+            return self.net(x)
+    """
+    mutated = mutated_inputs(context.usage)
+    for port in context.interface.inputs:
+        if port.name in mutated:
+            yield Finding(
+                message=f"each call writes to the input {quote(port.label)}",
+                help="use the out-of-place operator, or `clone()` the input first",
+                at=mutated[port.name],
+                graph=program.graph,
+                value=port.name,
+            )
+
+
+@rule("serving/hidden-state", "note", _NEEDS)
+def hidden_state(program: Program, context: Context) -> Findings:
+    """A call writes to a buffer, so its result can depend on the calls before it.
+
+    Why it matters:
+        One caller's data reaches the next, replicas drift apart, and two threads cannot share the module.
+
+    How to fix:
+        Take the state as an input and return its new value. Suppress the rule where each session has its own module.
+
+    Example:
+        def forward(self, x):
+            self.total.add_(x.sum(0))
+            return x - self.total
+    """
+    state = mutated_state(context.usage)
+    buffers = {spec.target for spec in program.input_specs if spec.kind == "buffer"} if state else set()
+    for name, node in state.items():
+        if name in buffers and not name.endswith(_BATCH_NORM_STATE):
+            yield Finding(
+                message="each call writes to a buffer, so the model keeps state between calls",
+                help="take the state as an input, and return its new value",
+                at=node,
+                value=name,
+            )
+
+
+@file_rule("serving/unused-weights", "note")
+def unused_weights(package: Package, context: FileContext) -> Findings:
+    """The file holds weights that no node reads: at least 1% of all, or a megabyte.
+
+    Why it matters:
+        Each host downloads and loads them for nothing. `convert_pt2e` can leave the float32 weights beside the
+        quantized ones, and an unused head ships with the model.
+
+    How to fix:
+        Delete them from the module before the export. `delattr` works on a converted module too.
+
+    Example:
+        self.auxiliary_head = nn.Linear(512, 1000)  # forward uses it only in training
+    """
+    for program in package.programs:
+        # A delegate may hold on to weights in ways that the graph does not show.
+        if (_NEEDS | Fact.STORED) not in program.facts or program.backends:
+            continue
+        unread = _unread(program)
+        size = stored_bytes(unread, package)
+        if size and (size >= _NOTABLE_BYTES or size >= _NOTABLE_SHARE * weight_bytes(program, package)):
+            names = listing([stored.fqn for stored in unread], 3)
+            help = f"delete {names} from the module before the export, which saves {size:,} bytes"
+            yield from (about(stored, "the file holds weights that no node reads", help) for stored in unread)
+
+
+def _unread(program: Program) -> list[Stored]:
+    graph = program.graph
+    read = set(chain.from_iterable(node.reads for node in graph.nodes))
+    read.update(name for output in graph.outputs for name in output.names)
+    used = {spec.target for spec in program.input_specs if not read.isdisjoint(spec.argument.names)}
+    used.update(spec.target for spec in program.output_specs)
+    stored = (*program.weights.values(), *program.constants.values())
+    unread = [weight for weight in stored if weight.fqn not in used and not weight.fqn.endswith(_BATCH_COUNTER)]
+    if not unread:
+        return []
+    # Of two tied weights the graph reads one, and the other takes no room.
+    by_storage = grouped((weight.payload or weight.member, weight) for weight in stored if weight.fqn in used)
+    return [weight for weight in unread if (weight.payload or weight.member) not in by_storage]
+
+
+@rule("serving/home-folder", "note")
+def home_folder(program: Program, context: Context) -> Findings:
+    """The stack traces name someone's home folder.
+
+    Why it matters:
+        Whoever gets the file learns a user name and the layout of the project, with lines of its source.
+
+    How to fix:
+        Export with the code and the Python environment outside a home folder, as in a container. Or delete each node's
+        `stack_trace` before saving; reports then have no source lines.
+
+    Example:
+        program = export(model, (x,))  # from /home/ada/project/model.py
+    """
+    # Decoding every trace would slow each check down, which a mere note does not justify.
+    is_advice = level_of("serving/home-folder", context.plan) in ("note", "off")
+    nodes = [group.nodes[0] for group in program.call_groups] if is_advice else program.nodes()
+    traces = {node.metadata.text("stack_trace") or "": node for node in nodes}
+    homes = {home: node for trace, node in traces.items() if _may_name_home(trace) for home in _HOME.findall(trace)}
+    if homes:
+        # The folder stays out of the message, so that the fingerprint is the same on every machine.
+        yield Finding(
+            message="the stack traces name a home folder",
+            help=f"export from outside {listing(sorted(homes), 3)}, or, before saving, delete "
+            "`node.meta['stack_trace']` from each node of each graph",
+            at=homes[min(homes)],
+        )
+
+
+def _may_name_home(trace: str) -> bool:
+    return "home" in trace or "Users" in trace or "/root" in trace
