@@ -62,6 +62,8 @@ def accept(
         for found in report.violations:
             if found.severity != "note" and not can_be_accepted(found.rule, plan):
                 refused.append(f"{file}: cannot be accepted: [{found.rule}] {found.message}; {found.help}")
+        if not report.programs and file.exists():
+            unfinished.append(f"{file}: no program could be read, so it cannot pass")
         unfinished += [
             f"{file}: could not finish: {wording.not_checked(gap)}" for gap in report.skipped if gap.incomplete
         ]

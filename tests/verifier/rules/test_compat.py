@@ -1,10 +1,14 @@
+from collections import OrderedDict
+
 import pytest
 import torch
+import torch.nn.functional as F
+from torch import nn
 from torch.export import Dim, export
 
 from pt2check import UsageError, verify
 from tests.checking import diagnostics, found, other_release
-from tests.models import function, save, saved
+from tests.models import exported, function, save, saved
 
 X = torch.ones(6, 4)
 
@@ -127,3 +131,79 @@ def test_removed_program(expect):
 def test_unreadable_baseline_is_wrong_usage():
     with pytest.raises(UsageError, match="the baseline cannot be read: the file is empty"):
         verify(saved("mlp"), baseline=b"")
+
+
+class Lookup(nn.Module):
+    def __init__(self, rows, look_up):
+        super().__init__()
+        self.table = nn.Parameter(torch.zeros(rows, 4))
+        self.look_up = look_up
+
+    def forward(self, ids):
+        return self.look_up(self.table, ids)
+
+
+def without_gradients(table, ids):
+    with torch.no_grad():
+        return F.embedding(ids, table)
+
+
+IDS = torch.ones(2, 3, dtype=torch.int64)
+LOOKUPS = {
+    "embedding": lambda table, ids: F.embedding(ids, table),
+    "reshaped": lambda table, ids: F.embedding(ids.view(-1)[:4].to(torch.int32), table),
+    "bag": lambda table, ids: F.embedding_bag(ids, table),
+    "index": lambda table, ids: table[ids],
+    "columns": lambda table, ids: table.t()[:, ids],
+    "select": lambda table, ids: table.index_select(0, ids.flatten()),
+    "shifted": lambda table, ids: F.embedding(ids - 1, table),
+    "nested": without_gradients,
+    "hashed": lambda table, ids: F.embedding(ids % len(table), table),
+    "clamped": lambda table, ids: F.embedding(ids.clamp(max=len(table) - 1), table),
+}
+
+
+@pytest.mark.parametrize("kind", LOOKUPS)
+def test_a_shrunk_table_is_a_warning_exactly_where_an_old_call_fails(kind):
+    old, new = (export(Lookup(rows, LOOKUPS[kind]), (IDS,)) for rows in (50, 10))
+    old.module()(IDS * 40)
+    try:
+        # A failure inside a region would otherwise leave gradients off.
+        with torch.no_grad():
+            new.module()(IDS * 40)
+        fails = False
+    except (IndexError, RuntimeError):
+        fails = True
+    assert ("compat/shrunk-table" in found(verify(save(new), baseline=save(old)))) == fails
+    assert "compat/shrunk-table" not in found(verify(save(old), baseline=save(new)))
+
+
+def test_shrunk_table(expect):
+    old, new = (save(export(Lookup(rows, LOOKUPS["embedding"]), (IDS,))) for rows in (5000, 1000))
+    expect(new, "compat/shrunk-table", *["compat/changed-cost"] * 2, "compat/changed-weights", baseline=old)
+
+
+def ordered(kind, *keys):
+    return kind((key, X * (2 if key == "a" else 1)) for key in keys)
+
+
+def test_another_order_of_a_dict_is_a_note_since_torch_takes_it(expect):
+    old, new = (export(function(lambda d: d["a"] - d["b"]), (ordered(dict, *keys),)) for keys in ("ab", "ba"))
+    assert torch.equal(new.module()(ordered(dict, *"ab")), X)
+    assert expect(save(new), "compat/input-order", baseline=save(old)).verdict == "passed"
+
+
+def test_another_order_stays_an_error_where_torch_refuses_it_or_it_is_the_result():
+    old, new = (export(function(lambda d: d["a"] - d["b"]), (ordered(OrderedDict, *keys),)) for keys in ("ab", "ba"))
+    with pytest.raises(ValueError, match="tree spec"):
+        new.module()(ordered(OrderedDict, *"ab"))
+    assert [rule for rule, _ in errors(save(new), save(old))] == ["compat/inputs"]
+    results = version(lambda x: {"a": x + 1, "b": x * 2}), version(lambda x: {"b": x * 2, "a": x + 1})
+    assert [rule for rule, _ in errors(*results)] == ["compat/outputs"]
+
+
+def test_other_values_of_weights_are_a_note(expect):
+    assert found(verify(save(exported("mlp")), baseline=saved("mlp"))) == []
+    program = exported("mlp")
+    program.state_dict["head.bias"].data[0] += 1
+    expect(save(program), "compat/changed-weights", baseline=saved("mlp"))

@@ -50,6 +50,10 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
     keys, given = error["loc"], error["input"]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in keys).removeprefix(".")
     match error["type"]:
+        case "extra_forbidden" if len(keys) > 1 and keys[-1] in model.model_fields:
+            # In TOML a key belongs to the last heading above it.
+            whole = "holds for the whole policy, and " if keys[0] == "override" and len(keys) == 3 else ""
+            problem = f"{whole}belongs at the top of the file, above the first heading"
         case "extra_forbidden":
             problem = f"unknown key; {suggest(str(keys[-1]), _table_at(model, keys[:-1]).model_fields)}"
         case "missing" | "literal_error" if key == "version":

@@ -124,7 +124,7 @@ def _top(files: Mapping[str, Profile]) -> Iterator[str]:
         yield from (f"    # {_quoted(name)}," for name in unreviewed)
         yield "]"
     if any(own.has_compiled_code for own in files.values()):
-        yield "\n# A file holds compiled code, which runs on load. Uncomment this if you trust the host that compiled it."
+        yield "\n# A file holds compiled code, which runs on load. Uncomment this if you trust its source."
         yield "# allow_compiled = true"
 
 

@@ -30,7 +30,7 @@ def _entries(report: Report, view: View) -> list[list[Violation]]:
 
     def key(violation: Violation) -> object:
         has_common_fix = violation.rule in _OPERATOR_RULES and "`run_decompositions(" in violation.help
-        return (violation.rule, violation.help) if has_common_fix else violation.fingerprint
+        return (violation.rule, violation.help) if has_common_fix else id(violation)
 
     return list(grouped((key(found), found) for found in report.violations if found.severity != "note").values())
 
@@ -82,7 +82,7 @@ def diagnostic(
 
 def _operator(violation: Violation) -> str:
     """The messages of the rules about operators start with the operator."""
-    return code_spans(violation.message)[0][0]
+    return next((text for text, _ in code_spans(violation.message)), "?")
 
 
 def _excerpt(site: Site, report: Report, view: View, gutter: str) -> Iterator[str]:
