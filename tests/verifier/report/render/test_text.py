@@ -58,7 +58,7 @@ def test_needs_with_the_same_help_share_a_line():
     report = passed()
     report.programs[0].needs += [Need(kind="dtype", name=name, help="needs kernels") for name in ("bool", "int64")]
 
-    assert "needs:   torch 2.9; device cpu; dtype bool, int64\n" in render([report], "text")
+    assert "dtype bool, int64: needs kernels" in render_summary(report)
     assert render_summary(report).count("needs kernels") == 1
 
 
