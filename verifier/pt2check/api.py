@@ -7,8 +7,9 @@ from typing import IO, TYPE_CHECKING, TypeAlias
 
 from pt2check.engine import check
 from pt2check.limits import Limits
-from pt2check.policy import discover_policy, load_policy, make_plan
+from pt2check.policy import discover_policy, load_policy, plan_for
 from pt2check.policy.documents import validate
+from pt2check.policy.placing import callers_accepted
 from pt2check.readers.inputs import Checkable
 from pt2check.report.result import Report
 from pt2check_schemas.options import Device, Options, Preset
@@ -34,6 +35,7 @@ def verify(
     run: bool = False,
     preset: Preset | None = None,
     allow_compiled: bool = False,
+    accepted: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Check a `.pt2` file, given as a path, bytes or a binary file, or an `ExportedProgram` in memory.
 
@@ -54,7 +56,9 @@ def verify(
         "allow_compiled": allow_compiled,
     }
     options = validate(Options, given, "pt2check.verify")
-    plan = make_plan(options, discover_policy(Path.cwd()) if policy is None else load_policy(Path(policy)))
+    chosen = discover_policy(Path.cwd()) if policy is None else load_policy(Path(policy))
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    plan = plan_for(path, options, chosen, callers_accepted(None if accepted is None else Path(accepted), chosen))
     old = None if baseline is None else _checkable(baseline)
     return check(_checkable(source), plan, baseline=old, limits=Limits.from_environment())
 

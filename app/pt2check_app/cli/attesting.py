@@ -1,31 +1,35 @@
 """`verify --report attestation=PATH`: checks whose verdicts are signed, here or by a server."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pt2check.errors import UsageError
-from pt2check.policy import Policy, make_plan
+from pt2check.policy import Policy, plan_for
 from pt2check_app.attestations.signing import MAKE_KEY, Signer
 from pt2check_app.attestations.statements import statement_of
 from pt2check_app.checking.files import hashed
 from pt2check_app.checking.weakening import weakened_by
-from pt2check_app.cli.batch import LocalCheck, check_here
+from pt2check_app.cli.batch import LocalCheck
 from pt2check_schemas.labels import Labels
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report
 
 
 def attest_here(
-    checks: Sequence[LocalCheck], options: Options, policy: Policy, labels: Labels
+    checks: Sequence[LocalCheck],
+    options: Options,
+    policy: Policy,
+    labels: Labels,
+    run: Callable[[Sequence[LocalCheck]], list[Report]],
 ) -> tuple[list[Report], str]:
     """The reports, and an envelope on a line for each."""
     if not (key := os.environ.get("PT2CHECK_SIGNING_KEY")):
         raise UsageError(f"an attestation needs the path of a private key in PT2CHECK_SIGNING_KEY: {MAKE_KEY}")
     signer = Signer(Path(key))
     states = {path: _state(path) for check in checks for path in (check.file, check.baseline) if path}
-    reports = check_here(checks)
+    reports = run(checks)
     files = {path: hashed(path) for path in states}
     if changed := [path for path, state in states.items() if _state(path) != state]:
         raise UsageError(f"{changed[0]}: it changed while it was checked, so nothing was signed")
@@ -39,7 +43,7 @@ def attest_here(
             files[check.baseline] if check.baseline else None,
             checked_at=datetime.now(UTC),
             options=options.model_dump(mode="json", exclude_defaults=True),
-            weakened_by=weakened_by(check.plan, make_plan(Options(), policy)),
+            weakened_by=weakened_by(check.plan, plan_for(check.file, Options(), policy)),
             model=labels.model,
             version=labels.version,
         )

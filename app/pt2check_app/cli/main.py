@@ -10,6 +10,9 @@ from pt2check.version import __version__
 COMMANDS = {
     "verify": "verify",
     "inspect": "verify",
+    "diff": "diff",
+    "init": "init",
+    "accept": "accept",
     "rules": "reference",
     "explain": "reference",
     "dialects": "reference",

@@ -65,17 +65,24 @@ def show(text: str) -> None:
             raise UsageError(f"standard output cannot be written: {error.strerror}") from None
 
 
-def emit(reports: Sequence[Report], output_format: Format, report_files: ReportFiles, envelopes: str = "") -> NoReturn:
+def emit(
+    reports: Sequence[Report],
+    output_format: Format,
+    report_files: ReportFiles,
+    envelopes: str = "",
+    *,
+    verbose: bool = False,
+) -> NoReturn:
     """Write to every place that can be written. The files come first, since standard output can block."""
     failures = []
     for format, path in report_files:
-        text = envelopes if format == "attestation" else render(reports, format, root=Path.cwd())
+        text = envelopes if format == "attestation" else render(reports, format, root=Path.cwd(), verbose=verbose)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode(errors="replace"))
         except OSError as error:
             failures.append(f"{path}: cannot be written: {error.strerror}")
-    show(render(reports, output_format, colour=wants_colour(), root=Path.cwd()))
+    show(render(reports, output_format, colour=wants_colour(), root=Path.cwd(), verbose=verbose))
     if failures:
         raise UsageError("\n".join(failures))
     verdicts = {report.verdict for report in reports}

@@ -54,6 +54,11 @@ class Member(Struct, eq=False, gc=False):
         return self._info.compress_type == zipfile.ZIP_STORED
 
     @property
+    def checksum(self) -> int:
+        """The CRC that the zip's directory states."""
+        return self._info.CRC
+
+    @property
     def descriptor(self) -> int | None:
         """The open file in which its bytes lie as they are, from `start`, so that they can be mapped."""
         source = self._archive.source
