@@ -13,6 +13,7 @@ from pt2check.program.containment import contained
 from pt2check.program.findings import Finding, Flaw, Log, quote
 from pt2check.program.model import Program
 from pt2check.readers.delegates import read_delegates
+from pt2check.readers.members import check_container_version
 from pt2check.readers.programs import read_program
 from pt2check.readers.stored import StoredReader
 
@@ -54,6 +55,7 @@ def _read_archive(package: Package, source: ByteSource, limits: Limits, log: Log
     contents = find_contents(members, log)
     package.members = list(members.values())
     package.compiled = contents.compiled
+    check_container_version(package.members, log)
     for own in contents.programs:
         program = Program(own.name, own.layout, own.json.name)
         package.programs.append(program)
