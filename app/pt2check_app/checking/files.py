@@ -9,6 +9,7 @@ from typing import Self
 
 from pt2check.errors import UsageError
 from pt2check.limits import MIB, LimitError, Limits
+from pt2check.report.render.escaping import replace_hidden
 
 # The database shares the disk, and must still be able to finish the jobs that it has accepted.
 RESERVE = 64 * MIB
@@ -35,7 +36,7 @@ def hashed(path: Path) -> StoredFile:
 
 def printable(text: str, length: int = NAME_LENGTH) -> str:
     """Someone else's text, made fit for a database column, a tag or a terminal."""
-    return "".join(char if char.isprintable() else "\N{REPLACEMENT CHARACTER}" for char in text[:length])
+    return replace_hidden(text[:length], lambda _: "\N{REPLACEMENT CHARACTER}")
 
 
 def is_disk_full(error: BaseException) -> bool:
