@@ -1,4 +1,4 @@
-"""A bounded load test on loopback, and the rate of small checks with one worker and with two.
+"""A bounded load test on loopback.
 
 python -m benchmarks.load gpt2.pt2
 """
@@ -110,14 +110,6 @@ def mixed(folder: Path, smalls: list[Case], large: Case, seconds: float) -> bool
     return not left and not any(outcome.startswith("WRONG") for outcome in load.result())
 
 
-def rate(folder: Path, case: Case, workers: int, seconds: float) -> None:
-    with running_server(folder, PT2CHECK_WORKERS=workers) as server:
-        clients(server.url, [case], [1], time.time() + 2, 8)
-        started = time.time()
-        answered = clients(server.url, [case], [1], started + seconds, 8)["right (small)"]
-    print(f"{workers} worker(s), 8 clients, small files: {answered / (time.time() - started):.0f} requests a second")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="a large program that passes")
@@ -127,8 +119,6 @@ def main() -> None:
     with given.file.open("rb") as file:
         large = Case("large", given.file, hashlib.file_digest(file, "sha256").hexdigest(), "passed")
     with tempfile.TemporaryDirectory() as folder:
-        for workers in (1, 2):
-            rate(Path(folder, f"rate-{workers}"), smalls[0], workers, given.seconds / 4)
         sys.exit(not mixed(Path(folder, "mixed"), smalls, large, given.seconds))
 
 

@@ -1,7 +1,11 @@
-"""A small program that passes, and one that fails."""
+"""Small programs that pass and that fail."""
 
+import io
 from functools import cache
+from pathlib import Path
 
+from pt2check.limits import Limits
+from pt2check.readers.thin import write_thin
 from tests.editing import EditableArchive
 from tests.models import saved
 
@@ -13,3 +17,16 @@ def good() -> bytes:
 @cache
 def broken() -> bytes:
     return EditableArchive(good()).retarget("relu", "torch.ops.aten.relu_fused.default").bytes()
+
+
+@cache
+def custom() -> bytes:
+    """It passes, and needs an operator of its own."""
+    return EditableArchive(good()).retarget("relu", "torch.ops.acme.soft_clip.default").bytes()
+
+
+def thin(content: bytes, folder: Path) -> bytes:
+    (folder / "whole.pt2").write_bytes(content)
+    bundle = io.BytesIO()
+    write_thin(folder / "whole.pt2", bundle, Limits())
+    return bundle.getvalue()

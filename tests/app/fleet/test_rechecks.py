@@ -1,0 +1,179 @@
+import threading
+
+import pytest
+
+from pt2check_app.checking import precedence
+from pt2check_app.fleet.selection import select_reports
+from pt2check_app.fleet.text import recheck_as_text
+from pt2check_app.routes.rechecks import MOST_UNFINISHED
+from pt2check_app.storage.tables import ReportRow, now
+from pt2check_schemas.fleet import Recheck
+from tests.app.files import broken, custom, good, thin
+from tests.app.inside import inside
+from tests.app.support import problem
+from tests.checking import other_release
+
+POLICIES = {
+    "no-relu": 'dialect = "NPU"\n[dialects.NPU]\nextends = "TRAINING"\ndeny = ["aten.relu.default"]',
+    "lenient": '[rules]\n"op/unknown" = "off"',
+    "pinned": 'locked = true\n[target]\ntorch = "2.13"',
+    "thorough": "deep = true",
+}
+
+
+@pytest.fixture
+def app(tmp_path):
+    with inside(tmp_path, POLICIES) as app:
+        yield app
+
+
+def outcomes(recheck):
+    return {result["model"]: result["outcome"] for result in recheck["results"]}
+
+
+def test_an_old_release_breaks_the_models_of_a_new_one_and_changes_no_verdict(app, tmp_path):
+    app.store(good(), model="ranker", version="7")
+    app.store(thin(good(), tmp_path), thin=True, model="tagger")
+    app.store(other_release("torch-2.6/mlp"), model="veteran", version="1")
+    app.store(broken(), model="wreck", version="1")
+    before = app.listed()
+
+    recheck = app.recheck(target_torch="2.6")
+
+    assert outcomes(recheck) == {
+        "ranker": "newly-fails",
+        "tagger": "newly-fails",
+        "veteran": "passes",
+        "wreck": "failed-before",
+    }
+    failing = [result["report"] for result in recheck["results"][:2]]
+    assert {group["rule"] for group in recheck["newly_failing"]} == {"portability/target-cannot-read"}
+    assert all(group["reports"] == failing for group in recheck["newly_failing"])
+    assert app.listed() == before
+    text = recheck_as_text(Recheck.model_validate(recheck))
+    assert "    - ranker 7 (model.pt2)\n    - tagger (model.pt2)\n" in text
+    assert "4 files: 2 newly failing, 1 failed before, 1 passing" in text
+
+
+def test_what_a_model_needed_before_is_listed_apart(app):
+    report_id = app.store(custom(), model="clip")
+
+    recheck = app.recheck(target_torch="2.13")
+
+    assert (outcomes(recheck), recheck["newly_failing"]) == ({"clip": "passes"}, [])
+    assert [(group["rule"], group["reports"]) for group in recheck["already_needed"]] == [
+        ("portability/missing-op", [report_id])
+    ]
+
+
+def test_each_report_keeps_its_own_policy_and_options_unless_a_policy_is_named(app):
+    app.store(broken(), model="excused", policy="lenient")
+    app.store(good(), model="plain", dialect="TRAINING")
+
+    assert outcomes(app.recheck()) == {"excused": "passes", "plain": "passes"}
+    assert outcomes(app.recheck(policy="no-relu")) == {"excused": "newly-fails", "plain": "newly-fails"}
+    assert outcomes(app.recheck(policy="thorough", model="pl*")) == {"plain": "passes"}
+
+
+def test_a_locked_policy_can_be_asked_about_another_release(app):
+    app.store(good(), model="ranker", policy="pinned")
+
+    assert outcomes(app.recheck(target_torch="2.6")) == {"ranker": "newly-fails"}
+
+
+def test_what_cannot_be_checked_never_passes(tmp_path):
+    with inside(tmp_path, POLICIES, keep_bundles=False) as app:
+        app.store(good(), model="bare")
+    with inside(tmp_path) as app:
+        app.store(good(), model="orphan", policy="lenient")
+        app.store(good(), model="plain")
+    (tmp_path / "policies" / "lenient.toml").unlink()
+
+    with inside(tmp_path) as app:
+        results = app.recheck(target_torch="2.99")["results"]
+
+    assert [result["outcome"] for result in results] == ["not-checked"] * 3
+    for result, cause in zip(results, ["no bundle", "no policy 'lenient'", "not measured"], strict=True):
+        assert cause in result["why"]
+
+
+def test_a_caller_rechecks_and_sees_only_its_own(app):
+    mine = app.store(good(), model="ranker", version="1")
+    theirs = app.store(broken(), "speech", model="ranker", version="2")
+
+    own, everything = app.recheck(versions="all"), app.recheck("ops")
+
+    assert [result["report"] for result in own["results"]] == [mine]
+    assert [result["report"] for result in everything["results"]] == [mine, theirs]
+    for recheck in (own, everything):
+        problem(app.call("GET", f"/v1/rechecks/{recheck['id']}", "speech"), 404)
+    visible = {by: len(app.call("GET", "/v1/rechecks", by).json()["rechecks"]) for by in ("speech", "vision", "ops")}
+    assert visible == {"speech": 0, "vision": 1, "ops": 2}
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ({"deep": True}, "static"),
+        ({"target_torch": "next"}, "no torch release"),
+        ({"dialect": "NPU"}, "NPU"),
+        ({"policy": "absent"}, "no policy"),
+        ({"model": "rankr"}, "no stored model matches"),
+        ({"target": "2.16"}, "no such name"),
+        ({"content": b'{"target_torch": "2.16"}'}, "options go in the query"),
+    ],
+)
+def test_a_wrong_question_is_refused(app, query, said):
+    app.store(good(), model="ranker")
+
+    assert said in problem(app.call("POST", "/v1/rechecks", **query), 400)
+
+
+def test_rechecks_are_bounded_and_only_finished_ones_expire(app):
+    app.store(good(), model="ranker")
+    app.recheck()
+    for _ in range(MOST_UNFINISHED):
+        assert app.call("POST", "/v1/rechecks").json()["state"] == "queued"
+
+    problem(app.call("POST", "/v1/rechecks"), 429)
+    app.service.rechecks.expire(now())
+    assert len(app.call("GET", "/v1/rechecks").json()["rechecks"]) == MOST_UNFINISHED
+
+
+@pytest.mark.parametrize(
+    ("checked", "newest"),
+    [
+        (["9", "10", "2"], "10"),
+        (["v1.10.0", "v1.9.3"], "v1.10.0"),
+        (["f3a9", "0c1d"], "0c1d"),
+        (["3", "nightly"], "nightly"),
+        (["3", None], None),
+    ],
+)
+def test_the_newest_version_is_the_highest_number_or_else_the_last_checked(checked, newest):
+    rows = [ReportRow(model="ranker", version=version) for version in checked]
+
+    assert [row.version for row in select_reports(rows, None, "newest")] == [newest]
+
+
+def test_a_registrys_newest_version_is_the_last_registered_with_all_its_files():
+    rows = [
+        ReportRow(model="ranker", version=version, registered_at=at, file=file)
+        for version, at, file in [("1", 300, "encoder"), ("1", 300, "decoder"), ("8", 200, "encoder")]
+    ]
+
+    assert select_reports(rows, None, "newest") == rows[:2]
+
+
+def test_a_recheck_waits_for_the_checks_in_front(monkeypatch):
+    monkeypatch.setattr(precedence, "LONGEST_WAIT_SECONDS", 120)
+    order = precedence.Precedence()
+    behind = threading.Thread(target=order.give_way)
+
+    with order.in_front():
+        behind.start()
+        behind.join(0.1)
+        assert behind.is_alive()
+
+    behind.join(60)
+    assert not behind.is_alive()

@@ -1,0 +1,237 @@
+import base64
+import hashlib
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from pt2check.errors import UsageError
+from pt2check_app.cli import attesting
+from pt2check_app.cli.main import main
+from tests.app.files import broken, good, thin
+from tests.app.inside import inside, key_pair
+from tests.app.support import problem
+from tests.editing import EditableArchive
+from tests.models import saved
+
+CORE = 'dialect = "CORE_ATEN"'
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PT2CHECK_SIGNING_KEY", str(key_pair(tmp_path)[0]))
+    key_pair(tmp_path, "other")
+    Path("good.pt2").write_bytes(good())
+    Path("bad.pt2").write_bytes(broken())
+    Path("core.pt2").write_bytes(saved("core_mlp"))
+
+
+def run(command):
+    return CliRunner().invoke(main, command.split())
+
+
+def attest(arguments, policy=None):
+    if policy is not None:
+        Path("policy.toml").write_text(f"version = 1\n{policy}\n")
+        arguments += " --policy policy.toml"
+    result = run(f"verify {arguments} --report attestation=proof.json")
+    assert result.exit_code != 2, result.output
+    return Path("proof.json").read_text()
+
+
+def gate(arguments="good.pt2", key="signing.pub"):
+    result = run(f"gate {arguments} --attestation proof.json --key {key}")
+    return result.exit_code, result.output
+
+
+def refusal(*arguments, **key):
+    status, output = gate(*arguments, **key)
+    assert (status, "REFUSED" in output) == (1, True), output
+    return output
+
+
+def statement(envelope):
+    return json.loads(base64.b64decode(json.loads(envelope)["payload"]))
+
+
+def test_openssl_verifies_the_envelope_as_the_specification_says():
+    subprocess.run(["openssl", "genpkey", "-algorithm", "ed25519", "-out", "signing.pem"], check=True)
+    subprocess.run(["openssl", "pkey", "-in", "signing.pem", "-pubout", "-out", "signing.pub"], check=True)
+    envelope = json.loads(attest("good.pt2"))
+    payload, kind = base64.b64decode(envelope["payload"]), envelope["payloadType"].encode()
+    Path("signature").write_bytes(base64.b64decode(envelope["signatures"][0]["sig"]))
+
+    def openssl_accepts(body):
+        Path("message").write_bytes(b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(body), body))
+        command = "openssl pkeyutl -verify -pubin -inkey signing.pub -rawin -in message -sigfile signature"
+        return subprocess.run(command.split(), capture_output=True).returncode == 0
+
+    assert kind == b"application/vnd.in-toto+json"
+    assert openssl_accepts(payload)
+    assert not openssl_accepts(payload.replace(b"passed", b"failed"))
+    assert gate()[0] == 0
+
+
+def test_the_statement_holds_all_that_the_verdict_depends_on():
+    said = statement(attest("good.pt2 --baseline core.pt2 --target-device cpu --model ranker --version 7", policy=""))
+
+    report = json.loads(run("verify good.pt2 --policy policy.toml --format json").stdout)
+    predicate = said["predicate"]
+    assert said["_type"] == "https://in-toto.io/Statement/v1"
+    assert said["subject"] == [{"name": "good.pt2", "digest": {"sha256": hashlib.sha256(good()).hexdigest()}}]
+    assert predicate.pop("checked_at").endswith("Z")
+    assert predicate == {
+        "verdict": "passed",
+        "tool_version": report["checked"]["tool_version"],
+        "options": {"target_device": "cpu"},
+        "policy": {"name": "policy", "digest": {"sha256": report["checked"]["policy_sha256"]}},
+        "overrides": [],
+        "baseline": {"name": "core.pt2", "digest": {"sha256": hashlib.sha256(saved("core_mlp")).hexdigest()}},
+        "accepted": None,
+        "weakened_by": [],
+        "model": "ranker",
+        "version": "7",
+    }
+
+
+def test_other_bytes_are_refused():
+    attest("good.pt2")
+    Path("good.pt2").write_bytes(good() + b"\0")
+
+    assert "other bytes" in refusal()
+
+
+def test_another_key_is_refused_unless_both_are_trusted():
+    attest("good.pt2")
+    Path("both.pub").write_text(Path("other.pub").read_text() + Path("signing.pub").read_text())
+
+    assert "another key" in refusal(key="other.pub")
+    assert gate(key="other.pub --key signing.pub")[0] == gate(key="both.pub")[0] == 0
+
+
+def test_another_policy_is_refused_but_not_another_spelling_of_it():
+    attest("core.pt2", policy=CORE)
+    Path("same.toml").write_bytes(f"# ours\r\n{CORE}\r\nversion = 1\r\n".encode())
+    Path("stricter.toml").write_text(f"version = 1\n{CORE}\nstrict = true\n")
+
+    assert gate("core.pt2 --policy same.toml")[0] == 0
+    assert "another policy" in refusal("core.pt2 --policy stricter.toml")
+    assert gate("core.pt2 --policy=")[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "policy", "option"),
+    [
+        ("--allow-global math.sqrt", "", "allow_global"),
+        ("--allow-global math.sqrt", 'allow_global = ["math.sqrt"]', None),
+        ("--allow-compiled", "", "allow_compiled"),
+        ("--allow-compiled", "allow_compiled = true", None),
+        ("--dialect TRAINING", CORE, "dialect"),
+        (
+            "--dialect LAB",
+            '[dialects.LAB]\nextends = "TRAINING"\ncustom_ops = ["acme::f(Tensor x) -> Tensor"]',
+            "dialect",
+        ),
+        ("--target-torch 2.13", '[target]\ntorch = "2.6"', "target_torch"),
+        ("--target-device cuda", '[target]\ndevice = "cpu"', "target_device"),
+        ("--strict --target-torch 2.13 --dialect TRAINING", "", None),
+    ],
+)
+def test_an_option_that_the_policy_did_not_grant_is_refused(flags, policy, option):
+    assert statement(attest(f"good.pt2 {flags}", policy))["predicate"]["verdict"] == "passed"
+
+    if option:
+        assert f"`{option}` weakened" in refusal("good.pt2 --policy policy.toml")
+    else:
+        assert gate("good.pt2 --policy policy.toml")[0] == 0
+
+
+def test_only_a_pass_passes_and_an_edited_verdict_does_not():
+    future = EditableArchive(good())
+    future.program["schema_version"]["major"] = 9
+    Path("future.pt2").write_bytes(future.bytes())
+    attest("future.pt2")
+    assert "`incomplete`" in refusal("future.pt2")
+    envelope = json.loads(attest("bad.pt2"))
+    assert "`failed`" in refusal("bad.pt2")
+
+    edited = base64.b64decode(envelope["payload"]).replace(b'"failed"', b'"passed"')
+    for change in ({"payload": base64.b64encode(edited).decode()}, {"signatures": []}, {"payloadType": "text/plain"}):
+        Path("proof.json").write_text(json.dumps(envelope | change))
+        assert "signature does not hold" in refusal("bad.pt2")
+
+
+def test_several_files_get_a_line_each():
+    assert len(attest("good.pt2 bad.pt2").splitlines()) == 2
+
+    assert [gate(name)[0] for name in ("good.pt2", "bad.pt2", "core.pt2")] == [0, 1, 1]
+    answer = json.loads(gate("bad.pt2 --format json")[1])
+    assert (answer["passed"], answer["attested"]["verdict"]) == (False, "failed")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_envelope_may_be_saved_by_other_tools(encoding):
+    Path("proof.json").write_text(json.dumps(json.loads(attest("good.pt2")), indent=2), encoding, newline="\r\n")
+
+    assert gate()[0] == 0
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"verdict": "passed"}', "<html>", "[" * 100_000])
+def test_what_is_no_envelope_is_wrong_usage(text):
+    Path("proof.json").write_text(text)
+
+    status, output = gate()
+
+    assert (status, "no DSSE envelope" in output) == (2, True)
+
+
+def test_wrong_keys_are_named_and_never_shown(monkeypatch):
+    attest("good.pt2")
+    assert "-pubout" in gate(key="signing.pem")[1]
+    secret = Path("signing.pem").read_text()
+
+    for value, said in [("", "needs the path"), ("signing.pub", "no private key"), (secret, "path of a file")]:
+        monkeypatch.setenv("PT2CHECK_SIGNING_KEY", value)
+        result = run("verify good.pt2 --report attestation=new.json")
+        assert (result.exit_code, said in result.output, secret.splitlines()[1] in result.output) == (2, True, False)
+
+
+def test_a_file_that_changes_meanwhile_is_not_signed(monkeypatch):
+    def check_and_swap(checks, check=attesting.check_here):
+        reports = check(checks)
+        Path("good.pt2").write_bytes(broken())
+        return reports
+
+    monkeypatch.setattr(attesting, "check_here", check_and_swap)
+
+    assert "changed while" in run("verify good.pt2 --report attestation=proof.json").output
+    assert not Path("proof.json").exists()
+
+
+def test_a_server_signs_whole_files_only(tmp_path):
+    with inside(tmp_path / "data", {"core": CORE}, signing_key=None) as app:
+        unsigned = app.store(good())
+        assert "PT2CHECK_SIGNING_KEY" in problem(app.verify(good(), format="attestation"), 400)
+
+    with inside(tmp_path / "data", signing_key=tmp_path / "signing.pem") as app:
+        sparse = app.store(thin(good(), tmp_path), thin=True, model="ranker")
+        for report_id in (unsigned, sparse):
+            problem(app.call("GET", f"/v1/reports/{report_id}", format="attestation"), 404)
+        problem(app.verify(thin(good(), tmp_path), thin=True, format="attestation"), 400)
+
+        app.store(saved("core_mlp"), policy="core", model="core")
+        (row,) = app.listed(model="core")
+        problem(app.call("GET", row["attestation_url"], "speech"), 404)
+        Path("proof.json").write_text(app.call("GET", row["attestation_url"]).text)
+        assert gate("core.pt2 --policy data/policies/core.toml")[0] == 0
+
+        Path("proof.json").write_text(app.verify(good(), allow_global="math.sqrt", format="attestation").text)
+        assert "`allow_global` weakened" in refusal()
+
+
+def test_a_server_with_a_wrong_key_does_not_start(tmp_path):
+    with pytest.raises(UsageError, match="no private key"), inside(tmp_path, signing_key=tmp_path / "signing.pub"):
+        pass
