@@ -4,14 +4,16 @@ from typing import Any
 
 from pt2check.catalog.releases import Release, format_release, releases
 from pt2check.program.findings import quote
+from pt2check_app.storage.keys import needs_in
 from pt2check_schemas.fleet import Cause, Outcome
 from pt2check_schemas.report import Report, Violation
 
 # Naming a target turns each such need into an error, whichever release the target has.
-_NEED_OF_RULE = {
-    "portability/missing-op": "op",
-    "portability/missing-type": "pytree",
-    "portability/missing-import": "import",
+_NEEDS_OF_RULE = {
+    "portability/missing-op": ("op",),
+    "portability/missing-type": ("pytree",),
+    "portability/missing-import": ("import",),
+    "compiled/unregistered": ("op", "pytree"),
 }
 MOST_CAUSES = 50
 
@@ -50,10 +52,8 @@ def _errors(report: Report) -> list[Violation]:
 
 def _is_old_need(violation: Violation, report: Report) -> bool:
     """A report's needs do not depend on the target: they are what the file needs under the release that wrote it."""
-    kind = _NEED_OF_RULE.get(violation.rule)
-    names = [need.name for program in report.programs for need in program.needs if need.kind == kind]
-    if kind == "import":
-        names = [name.partition(".")[0] for name in names]
+    kinds = _NEEDS_OF_RULE.get(violation.rule, ())
+    names = [name.partition(".")[0] if kind == "import" else name for kind, name in needs_in(report) if kind in kinds]
     return any(quote(name) in violation.message for name in names)
 
 

@@ -174,8 +174,8 @@ class _Chores:
         service.sweep()
         # A process of the previous release may still be storing reports.
         index_old_reports(service.database)
-        service.jobs.expire(oldest)
         service.reports.expire(oldest, keep_newest=service.settings.keep_newest_reports)
+        service.jobs.expire(oldest)
         service.rechecks.expire(oldest)
         if finished := DBOS.list_workflows(status="SUCCESS", limit=BATCH, load_input=False, load_output=False):
             DBOS.delete_workflows([workflow.workflow_id for workflow in finished])

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from pt2check.report.render import MEDIA_TYPES, render
 from pt2check_app.routes.dependencies import BaseUrl, Calling, Current, Id
@@ -24,13 +24,15 @@ router = APIRouter(tags=["Reports"])
 ENVELOPE_TYPE = "application/vnd.dsse.envelope.v1+json"
 
 
-def _in_utc(moment: datetime) -> datetime:
+def _in_utc(text: str | datetime) -> datetime:
+    """pydantic alone would take `2026` for seconds since 1970."""
+    moment = text if isinstance(text, datetime) else datetime.fromisoformat(text)
     if not 1970 <= moment.year < 9999:
         raise ValueError("the year is out of range")
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Moment = Annotated[datetime, BeforeValidator(_in_utc), WithJsonSchema({"type": "string"})]
 
 
 class ListQuery(PageQuery):

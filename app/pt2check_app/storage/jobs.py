@@ -128,7 +128,7 @@ class Jobs:
         self.update(job, state=state, detail=detail, obstacle=None, finished_at=now(), request={})
 
     def expire(self, before: datetime) -> None:
-        """Delete the finished jobs that are older. Their reports are then left to `Reports.expire`."""
+        """Delete the finished jobs that are older. The reports that `Reports.expire` has kept stay."""
         old = select(JobRow.id).where(JobRow.finished_at < before)
         with self._transaction() as session:
             session.execute(update(ReportRow).where(ReportRow.job_id.in_(old)).values(job_id=None))

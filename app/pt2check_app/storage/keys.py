@@ -67,12 +67,18 @@ def _facts(report: Report) -> Iterator[tuple[str, str]]:
         for op in map(_plain_op, program.ops):
             yield "op", op
             yield "op", ".".join(op.split(".")[:2])
-        for need in program.needs:
-            yield "need", _plain_need(need.name)
-            if need.kind == "import":
-                yield "need", need.name.partition(".")[0]
-            if need.kind == "device":
-                yield "need", need.name.partition(":")[0]
+    for kind, name in needs_in(report):
+        yield "need", _plain_need(name)
+        if kind == "import":
+            yield "need", name.partition(".")[0]
+        if kind == "device":
+            yield "need", name.partition(":")[0]
+
+
+def needs_in(report: Report) -> Iterator[tuple[str, str]]:
+    """The kind and the name of each need, of programs and of compiled models."""
+    yield from ((need.kind, need.name) for program in report.programs for need in program.needs)
+    yield from ((need.kind, need.name) for model in report.compiled for need in model.needs)
 
 
 def _plain_op(name: str) -> str:

@@ -8,14 +8,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, or_, select, true, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, or_, select, true, update
 from sqlalchemy.orm import undefer
 
 from pt2check_app.checking.files import printable
 from pt2check_app.storage.backlog import Backlog
 from pt2check_app.storage.database import Database
 from pt2check_app.storage.keys import Filters, key_rows, matching_ids, series_of
-from pt2check_app.storage.tables import BundleRow, KeyRow, ReportRow, new_id, now
+from pt2check_app.storage.tables import BundleRow, JobRow, KeyRow, ReportRow, new_id, now
 from pt2check_app.web.auth import Caller
 from pt2check_schemas.fleet import ReportEntry, ReportPage
 from pt2check_schemas.jobs import ReportLink
@@ -212,12 +212,15 @@ class Reports:
         return (found[0], found[1]) if found else None
 
     def expire(self, before: datetime, *, keep_newest: bool) -> None:
-        """Delete the older reports that no job holds, a few at a time, since SQLite is locked meanwhile."""
+        """Delete the older reports that no younger job holds, a few at a time, since SQLite is locked meanwhile."""
+        held = exists().where(
+            JobRow.id == ReportRow.job_id, or_(JobRow.finished_at.is_(None), JobRow.finished_at >= before)
+        )
         old = select(ReportRow.id).where(ReportRow.created_at < before, ReportRow.indexed).limit(DELETE_BATCH)
         for unwanted in [ReportRow.newest_of.is_(None), ReportRow.model.is_(None)] if keep_newest else [true()]:
             while True:
                 with self._transaction() as session:
-                    ids = session.scalars(old.where(unwanted, ReportRow.job_id.is_(None))).all()
+                    ids = session.scalars(old.where(unwanted, ~held)).all()
                     if not ids:
                         break
                     session.execute(delete(ReportRow).where(ReportRow.id.in_(ids)))

@@ -99,7 +99,7 @@ def test_no_filter_shows_another_callers_report(stored, query):
     assert {"theirs", "broken"} <= set(names(stored, "ops", **query))
 
 
-@pytest.mark.parametrize("query", [{"modle": "x"}, {"verdict": "ok"}, {"since": "yesterday"}, {"until": "0001-01-01"}])
+@pytest.mark.parametrize("query", [{"modle": "x"}, {"verdict": "ok"}, {"since": "2026"}, {"until": "0001-01-01"}])
 def test_a_wrong_filter_is_refused(stored, query):
     assert next(iter(query)) in problem(stored[0].call("GET", "/v1/reports", **query), 400)
 

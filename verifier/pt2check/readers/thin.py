@@ -41,7 +41,7 @@ def weightless_bundle(file: Path | ThinUpload, limits: Limits) -> bytes | None:
             whole = FileSource(stack.enter_context(file.open("rb", buffering=0)))
         source = RecordingSource(whole)
         package = read_file(source, limits, Log())
-        if not package.programs or any(map(_describes_itself_with_data, package.programs)):
+        if not (package.programs or package.compiled) or any(map(_describes_itself_with_data, package.programs)):
             return None
         source.forget(_data_spans(package, whole, limits))
         bundle = io.BytesIO()
@@ -67,12 +67,17 @@ def _data_spans(package: Package, source: ByteSource, limits: Limits) -> Iterato
         name = member.name.partition("/")[2] or member.name
         if member.name.startswith("extra_files/") or name.startswith("extra/") or member.name in raw:
             yield member.span
-        elif not (member.name in programs or name in _MARKERS or _is_config(name)):
+        elif not (member.name in programs or name in _MARKERS or _is_config(name) or _is_read_with_care(name, member)):
             yield from _storage_spans(member, source, limits)
 
 
 def _is_config(name: str) -> bool:
     return name.startswith(("data/weights/", "data/constants/")) and name.endswith("_config.json")
+
+
+def _is_read_with_care(name: str, member: Member) -> bool:
+    """A compiled library may hold the weights. Its reader takes only the tables, unless it has to inflate it all."""
+    return name.startswith("data/aotinductor/") and (member.stored or name.endswith(".json"))
 
 
 def _storage_spans(member: Member, source: ByteSource, limits: Limits) -> list[tuple[int, int]]:
