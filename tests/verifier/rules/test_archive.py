@@ -58,7 +58,6 @@ IMPOSTORS = {
     "`torch.save` checkpoint": lambda: written_by(lambda file: torch.save(Mlp().state_dict(), file)),
     "checkpoint": lambda: written_by(lambda file: torch.save({}, file, _use_new_zipfile_serialization=False)),
     "TorchScript": lambda: written_by(lambda file: torch.jit.save(torch.jit.trace(Mlp(), torch.ones(4)), file)),
-    "AOTInductor": lambda: zipped({"m/archive_format": b"pt2", "m/data/aotinductor/model/a.so": b""}),
     "failed save": lambda: zipped({"m/archive_format": b"pt2"}),
     "a zip around": lambda: zipped({"model.pt2": saved("mlp")}),
     "no `graph_module`": lambda: b'{"hidden_size": 8}',

@@ -60,9 +60,6 @@ def unknown_file(head: bytes) -> UnreadableError:
 def by_members(names: Collection[str]) -> UnreadableError:
     """What a zip that holds no program is."""
     inside = {name.partition("/")[2] for name in names}
-    if any(name.startswith("data/aotinductor/") for name in (*inside, *names)):
-        help = "it holds compiled code, which cannot be checked: verify the program that you compiled it from"
-        return not_a_program("an AOTInductor package with no graph", help)
     if "constants.pkl" in inside:
         return not_a_program("a TorchScript module from `torch.jit.save`", f"save the eager model with {_EXPORT}")
     if "data.pkl" in inside:

@@ -1,5 +1,8 @@
 """Which members make up each program, in every layout that torch and ExecuTorch write."""
 
+import re
+from itertools import islice
+
 from msgspec import Struct
 
 from pt2check.archive import impostors
@@ -8,6 +11,7 @@ from pt2check.program.findings import Finding, Flaw, Gap, Log, UndecidedError, U
 from pt2check.program.model import Layout
 
 _FLAT_PROGRAM = "serialized_exported_program.json"
+_COMPILED = re.compile(r"(|.*?/)(data/aotinductor/)(.*)", re.IGNORECASE | re.DOTALL)
 _REZIP = "use the file that `torch.export.save` wrote, or zip its one top folder again with `zip -r -D OUT.pt2 FOLDER`"
 
 
@@ -22,14 +26,28 @@ class ProgramMembers(Struct):
     samples: Member | None
 
 
+class CompiledMembers(Struct):
+    """The members of one model that AOTInductor compiled."""
+
+    name: str
+    # The full names of the package's root folder, which is empty before torch 2.8, and of the model's own.
+    root: str
+    folder: str
+    # Every member of the zip, by its full name.
+    archive: dict[str, Member]
+    # By their names inside the model's folder.
+    files: dict[str, Member] = {}
+    # Why torch's loader would not find them.
+    misplaced: str | None = None
+
+
 class Contents(Struct):
     programs: list[ProgramMembers]
     # By their names inside the root folder.
     members: dict[str, Member]
     # Members named like pickles that belong to no program.
     strays: list[Member] = []
-    # The full names of the members that AOTInductor wrote.
-    compiled: list[str] = []
+    compiled: list[CompiledMembers] = []
 
 
 def find_contents(members: dict[str, Member], log: Log) -> Contents:
@@ -39,15 +57,19 @@ def find_contents(members: dict[str, Member], log: Log) -> Contents:
     if _FLAT_PROGRAM in members and nested:
         message = f"the archive has both layouts, {quote(_FLAT_PROGRAM)} and {quote(nested[0])}"
         raise UnreadableError(Flaw.AMBIGUOUS, f"{message}, so its graph depends on the reader", SAVE_AGAIN, nested[0])
+    compiled = _compiled(members)
     if _FLAT_PROGRAM in members:
         contents = _flat(members, log)
     elif nested:
         contents = _rooted(members, nested[0].partition("/")[0], log)
+    elif compiled:
+        contents = Contents([], {})
     elif misplaced := [name for name in members if name.endswith((f"/{_FLAT_PROGRAM}", "/model.json"))]:
         message = f"the archive was zipped again from the wrong folder: torch does not look for {quote(misplaced[0])}"
         raise UnreadableError(Flaw.LAYOUT, message, "use the file that `torch.export.save` wrote", misplaced[0])
     else:
         raise impostors.by_members(members)
+    contents.compiled = compiled
 
     used = {member for own in contents.programs for member in (own.weights, own.constants, own.samples)}
     extra = [name for name in contents.members if name.startswith(("extra/", "extra_files/")) and name[-1] != "/"]
@@ -71,7 +93,7 @@ def _flat(members: dict[str, Member], log: Log) -> Contents:
     constants = _one_of(members, log, "serialized_constants.pt", "serialized_constants.json")
     samples = _one_of(members, log, "serialized_example_inputs.pt")
     program = ProgramMembers("model", "flat", members[_FLAT_PROGRAM], weights, constants, samples)
-    return Contents([program], members, compiled=[name for name in members if "/data/aotinductor/" in f"/{name}"])
+    return Contents([program], members)
 
 
 def _rooted(everything: dict[str, Member], root: str, log: Log) -> Contents:
@@ -99,8 +121,40 @@ def _rooted(everything: dict[str, Member], root: str, log: Log) -> Contents:
         layout: Layout = "archive-pickled" if weights and weights.name.endswith(".pt") else "archive"
         samples = _one_of(members, log, f"data/sample_inputs/{name}.pt")
         programs.append(ProgramMembers(name, layout, members[path], weights, constants, samples))
-    compiled = [prefix + name for name in members if name.lower().startswith("data/aotinductor/")]
-    return Contents(programs, members, compiled=compiled)
+    return Contents(programs, members)
+
+
+def _compiled(members: dict[str, Member]) -> list[CompiledMembers]:
+    models: dict[str, CompiledMembers] = {}
+    for name, member in members.items():
+        if "aotinductor" not in name.lower() or not (match := _COMPILED.fullmatch(name)):
+            continue
+        root, top, rest = match.groups()
+        model, slash, file = rest.partition("/")
+        if not rest or root.startswith("__MACOSX/") or root.partition("/")[2].startswith("extra/"):
+            continue
+        folder = f"{root}{top}{model}/" if slash else root + top
+        if folder not in models:
+            models[folder] = CompiledMembers(model if slash else "", root, folder, members)
+            models[folder].misplaced = _why_not_found(models[folder], top)
+        if slash and (not file or file.endswith("/")):
+            message = f"the zip has an entry for the folder {quote(name)}, which torch tries to unpack as a file"
+            models[folder].misplaced = models[folder].misplaced or message
+        else:
+            models[folder].files[file if slash else model] = member
+    # torch takes no harm from a stray file beside the models' folders.
+    return [own for own in models.values() if own.name] or list(models.values())
+
+
+def _why_not_found(own: CompiledMembers, top: str) -> str | None:
+    """torch's loader takes the folder that the zip's first two members share for the root."""
+    if not own.name:
+        return f"{quote(own.folder)} holds files that are in no model's folder, which torch does not load"
+    first_two = [name.partition("/")[0] for name in islice(own.archive, 2)]
+    root = f"{first_two[0]}/" if first_two[0] == first_two[-1] else ""
+    if own.root != root or not top.islower():
+        return f"torch looks for compiled models in {quote(root + top.lower())}, and not in {quote(own.root + top)}"
+    return None
 
 
 def _check_markers(members: dict[str, Member], log: Log) -> None:

@@ -9,6 +9,7 @@ from pt2check.archive.layouts import find_contents
 from pt2check.archive.sources import ByteSource
 from pt2check.archive.zips import MAGIC, SAVE_AGAIN, Member, read_zip
 from pt2check.limits import LimitError, Limits
+from pt2check.program.compiled import CompiledModel
 from pt2check.program.containment import contained
 from pt2check.program.findings import Finding, Flaw, Log, quote
 from pt2check.program.model import Program
@@ -25,8 +26,7 @@ class Package(Struct):
     programs: list[Program] = []
     # Every member of the zip, for a deep check to hold to its checksum.
     members: list[Member] = []
-    # The names of the members that hold compiled code.
-    compiled: list[str] = []
+    compiled: list[CompiledModel] = []
     size: int | None = None
     thin: bool = False
 
@@ -54,8 +54,12 @@ def _read_archive(package: Package, source: ByteSource, limits: Limits, log: Log
     members = read_zip(source, limits)
     contents = find_contents(members, log)
     package.members = list(members.values())
-    package.compiled = contents.compiled
     check_container_version(package.members, log)
+    if contents.compiled:
+        # This imports pyelftools, which other files should not wait for.
+        from pt2check.readers.compiled.models import read_compiled
+
+        package.compiled = read_compiled(contents, source, limits)
     for own in contents.programs:
         program = Program(own.name, own.layout, own.json.name)
         package.programs.append(program)

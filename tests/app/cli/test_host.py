@@ -1,0 +1,60 @@
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from click.testing import CliRunner
+
+from pt2check.plan.host import host_of
+from pt2check_app.cli.host import widest_set_in
+from pt2check_app.cli.main import main
+from pt2check_schemas.policy import Target
+from tests.compiled import package
+
+AVX2 = "sse4_2 avx avx2 fma f16c"
+AVX512 = f"{AVX2} avx512f avx512dq avx512vl avx512bw"
+
+
+def test_the_block_is_a_target_and_torch_is_not_imported():
+    script = "import sys; sys.modules['torch'] = None; from pt2check_app.cli.main import main; main(['host'])"
+    block = tomllib.loads(subprocess.check_output([sys.executable, "-c", script], text=True))["target"]
+
+    assert block.keys() >= {"torch", "device", "machine", "cpu", "glibc", "glibcxx"}
+    assert host_of(Target(**block)).glibc >= (2, 17)
+
+
+@pytest.mark.parametrize(
+    ("cpuinfo", "machine", "widest"),
+    [
+        ("flags\t\t: sse4_2 avx", "x86_64", "DEFAULT"),
+        (f"model: 1\nflags\t\t: {AVX2} avx_vnni\nvmx flags: vnmi", "x86_64", "AVX2"),
+        (f"flags: {AVX2} avx512f", "x86_64", "AVX2"),
+        (f"flags: {AVX512}", "x86_64", "AVX512"),
+        (f"flags: {AVX512} avx512_vnni amx_tile amx_bf16 amx_int8", "x86_64", "AMX_TILE"),
+        ("Features\t: fp asimd aes", "aarch64", "ASIMD"),
+    ],
+)
+def test_the_widest_instruction_set(cpuinfo, machine, widest):
+    assert widest_set_in(cpuinfo, machine) == widest
+
+
+def test_a_gpu_is_asked_for_its_capability(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 8.6; echo 8.6\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "2.13.0")
+
+    block = tomllib.loads(CliRunner().invoke(main, ["host"]).output)["target"]
+
+    assert (block["device"], block["compute_capability"]) == ("cuda", "8.6")
+
+
+def test_inspect_and_verify_show_a_compiled_model(tmp_path, snapshot, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.pt2").write_bytes(package("custom_op"))
+
+    shown = CliRunner().invoke(main, ["inspect", "model.pt2"])
+    verified = CliRunner().invoke(main, ["verify", "model.pt2", "--allow-compiled"])
+
+    assert (shown.exit_code, verified.exit_code) == (0, 0)
+    assert shown.output + verified.output == snapshot

@@ -1,0 +1,57 @@
+"""Whether a plan has compiled models checked, and what is left unchecked either way."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from pt2check.plan.host import Host
+from pt2check.plan.plan import Plan
+from pt2check.program.compiled import CompiledModel
+from pt2check.program.findings import Gap, listing, quote
+from pt2check.readers.files import Package
+
+_REFUSAL = "security/compiled-code"
+
+
+def accepted_models(package: Package, plan: Plan) -> list[CompiledModel]:
+    """None while compiled code is an error in itself. A policy that lowers or excuses that error accepts it too."""
+    lowered = plan.settings.rules.get(_REFUSAL, "error") != "error"
+    excused = any(suppression.rule == _REFUSAL for suppression in plan.settings.suppress)
+    return package.compiled if plan.allow_compiled or lowered or excused else []
+
+
+def compiled_gaps(package: Package, plan: Plan, *, could_pass: bool) -> Iterator[Gap]:
+    if not package.compiled:
+        return
+    names = listing([model.name for model in package.compiled])
+    if not accepted_models(package, plan):
+        yield Gap("compiled-not-allowed", f"the compiled code of {names}", "use `--allow-compiled`", could_pass)
+        return
+    why = "it was not examined or run, so nothing here shows what it computes, or that it is safe"
+    yield Gap("compiled-code", f"the machine code of {names}", why)
+
+    # A client of 0.1.0 sends none of a library. Its verdict on a graph stands, unless it must answer for a host.
+    may_lack_ranges = bool(package.programs) and plan.host == Host()
+    for model in package.compiled:
+        for gap in model.gaps:
+            yield replace(gap, incomplete=False) if may_lack_ranges and gap.code == "range-not-sent" else gap
+        if model.library and model.wrapper is None and not model.gaps:
+            on_gpu = model.metadata is not None and model.metadata.device != "cpu"
+            what = f"the inputs and outputs of {quote(model.name)}, and the kernels and weights that it names"
+            yield Gap("compiled-without-source", what, "only its C++ source says, and the package has none", on_gpu)
+    if not package.programs:
+        why = "that needs a graph, and the package has none: check the program that you compiled it from"
+        yield from (Gap("compiled-without-graph", what, why, incomplete=True) for what in _asked_of_graphs(plan))
+
+
+def _asked_of_graphs(plan: Plan) -> list[str]:
+    policy = plan.settings
+    asked = {
+        "the dialect": plan.dialects,
+        "the trial run": plan.run,
+        "the target's backends": plan.target_backends,
+        "the budget": policy.budget,
+        "the required metadata": policy.require_metadata,
+        "the required dynamic sizes": policy.dynamic,
+    }
+    return [what for what, setting in asked.items() if setting]

@@ -1,0 +1,103 @@
+"""The C++ source that torch packs beside a library, which is the only record of the model's inputs and outputs.
+
+We look for a few statements that AOTInductor generates, and parse no C++. No pattern can match across a NUL, which is
+what a thin upload has in place of the text between the statements.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+
+from pt2check.limits import LimitError, Limits
+from pt2check.program.compiled import CompiledInput, Wrapper
+from pt2check.program.model import Bounds
+from pt2check.program.treespec import Tree, TreeError, parse_tree
+
+_NUMBER = r"[0-9]{1,19}"
+_STATEMENT = re.compile(
+    "|".join(
+        [
+            rf"AOTInductorModelBase\((?P<inputs>{_NUMBER}),\s*(?P<outputs>{_NUMBER}),\s*{_NUMBER},\s*device_str,"
+            r"\s*[\w:()]{1,40}(?:,\s*(?P<holds_weights>true|false))?\)",
+            r"ConstantType::(?P<weight>Parameter|Buffer)\);",
+            r"in_spec_ = (?P<in_spec>R?\"[^\n\0]*+)",
+            r"out_spec_ = (?P<out_spec>R?\"[^\n\0]*+)",
+            r"ConstantHandle\(input_handles\[(?P<input>[0-9]{1,9})\]\);",
+            r"_expected_dtype = aoti_torch_dtype_(?P<dtype>\w{1,40})\(\);",
+            r"_expected_device_type << \"[0-9]{1,3}\((?P<device>\w{1,40})\), \"",
+            rf"unmatched dim value at (?P<dimension>[0-9]{{1,2}}), \"\s*<< \"expected: (?P<size>{_NUMBER}), \"",
+            rf"too small at (?P<low>[0-9]{{1,2}}), \"\s*<< \"expected it to be >= (?P<min>{_NUMBER}), \"",
+            rf"too large at (?P<high>[0-9]{{1,2}}), \"\s*<< \"expected to be <= (?P<max>{_NUMBER}), \"",
+            r"unmatched stride value at (?P<strided>[0-9]{1,2}), \"",
+            r"aoti_torch_(?P<proxy>proxy_executor)_call_function\(",
+            r"loadKernel\(\"(?P<kernel>[^\"\n\0]{1,4096})\",",
+            r"// Compile cmd\r?\n// (?P<command>[^\n\0]*+)",
+        ]
+    ).encode()
+)
+
+
+def statements(text: bytes) -> Iterator[re.Match[bytes]]:
+    return _STATEMENT.finditer(text)
+
+
+def read_wrapper(member: str, found: list[re.Match[bytes]], limits: Limits) -> Wrapper | None:
+    """None for a source that declares no model, such as that of the kernels."""
+    wrapper, declared = Wrapper(member=member), False
+    # The input whose checks we are reading.
+    checked = CompiledInput()
+    for statement in found:
+        parts = {name: text.decode(errors="replace") for name, text in statement.groupdict().items() if text}
+        match parts:
+            case {"inputs": inputs, "outputs": outputs} if not declared:
+                if int(inputs) + int(outputs) > limits.library_entries:
+                    raise LimitError(limits, "library_entries", "the number of a compiled model's inputs and outputs")
+                declared = True
+                wrapper.inputs = [CompiledInput() for _ in range(int(inputs))]
+                wrapper.outputs = int(outputs)
+                wrapper.holds_weights = parts.get("holds_weights") != "false"
+            case {"weight": _}:
+                wrapper.weights += 1
+            case {"in_spec": literal}:
+                wrapper.in_spec = _tree(literal, limits)
+            case {"out_spec": literal}:
+                wrapper.out_spec = _tree(literal, limits)
+            case {"input": number}:
+                checked = wrapper.inputs[int(number)] if int(number) < len(wrapper.inputs) else CompiledInput()
+            case {"proxy": _}:
+                wrapper.calls_proxy_executor = True
+            case {"kernel": path}:
+                wrapper.kernels.append(re.split(r"[/\\]", path)[-1])
+            case {"command": command}:
+                wrapper.flags = {word.removeprefix("-") for word in command.split() if word.startswith("-m")}
+            case _:
+                _note_check(checked, parts)
+    return wrapper if declared else None
+
+
+def _note_check(checked: CompiledInput, parts: dict[str, str]) -> None:
+    match parts:
+        case {"dtype": dtype}:
+            checked.dtype = dtype
+        case {"device": device}:
+            checked.device = device
+        case {"dimension": dimension, "size": size}:
+            checked.sizes[int(dimension)] = int(size)
+        case {"low": dimension, "min": least}:
+            checked.sizes[int(dimension)] = Bounds(int(least), None)
+        case {"high": dimension, "max": most}:
+            known = checked.sizes.get(int(dimension))
+            checked.sizes[int(dimension)] = Bounds(known.min if isinstance(known, Bounds) else None, int(most))
+        case {"strided": dimension}:
+            # A size with no bounds has no check of its own.
+            checked.sizes.setdefault(int(dimension), Bounds(None, None))
+
+
+def _tree(literal: str, limits: Limits) -> Tree | None:
+    """The library has its own copy of the text, so a fault in this one breaks nothing."""
+    literal = literal.rstrip().removesuffix(";")
+    try:
+        text = literal.removeprefix('R"(').removesuffix(')"') if literal.startswith("R") else json.loads(literal)
+        return parse_tree(text, limits.json_depth)
+    except (TreeError, ValueError):
+        return None

@@ -1,0 +1,28 @@
+"""The phrases for compiled models that the formats for people share."""
+
+from pt2check_schemas.report import CompiledNeed, CompiledSummary, Report
+
+# These have one value each, and fit on one line.
+HOST_NEEDS = ("platform", "machine", "cpu", "device", "compute_capability", "torch", "glibc", "glibcxx")
+
+
+def description(model: CompiledSummary) -> str:
+    form = "C++ sources that torch compiles on load" if model.sources_only else "machine code"
+    return f"{form}, which pt2check does not examine"
+
+
+def merged(needs: list[CompiledNeed]) -> list[CompiledNeed]:
+    """Needs of one kind with the same help, as one that lists their names."""
+    names: dict[tuple[str, str], dict[str, None]] = {}
+    for need in needs:
+        names.setdefault((need.kind, need.help), {})[need.name] = None
+    return [CompiledNeed(kind=kind, name=", ".join(group), help=help) for (kind, help), group in names.items()]
+
+
+def need_lines(report: Report) -> list[str]:
+    """What the compiled models need of the host and its libraries, and then each thing that someone must supply."""
+    needs = merged([need for model in report.compiled for need in model.needs])
+    host = "; ".join(f"{need.kind} {need.name}" for need in needs if need.kind in HOST_NEEDS)
+    libraries = ", ".join(need.name for need in needs if need.kind == "library")
+    others = [f"{need.kind} {need.name} ({need.help})" for need in needs if need.kind not in (*HOST_NEEDS, "library")]
+    return [line for line in (host, libraries and f"libraries {libraries}", *others) if line]

@@ -1,0 +1,160 @@
+"""A compiled model fits the target's hardware: its platform and machine, its instruction set and its GPU.
+
+What the policy names and the package does not record is undecided. On another machine, nothing more is compared.
+"""
+
+from collections.abc import Iterator
+
+from pt2check.analysis.compiled.coverage import accepted_models
+from pt2check.analysis.compiled.needs import contradiction, machine_of, platform_of
+from pt2check.analysis.context import FileContext
+from pt2check.plan.host import NO_VECTORS, Host, capability_name, has_set, parse_version, widest_set
+from pt2check.program.compiled import CompiledModel
+from pt2check.program.findings import Finding, Gap, quote
+from pt2check.readers.files import Package
+from pt2check.rules.rule import Findings, file_rule
+
+_BEFORE_2_10 = "its metadata does not say, as none does before torch 2.10"
+# Inductor's settings that keep both its own kernels and the compiler's code within an instruction set.
+_SETTINGS = {
+    NO_VECTORS: '{"cpp.simdlen": 1, "cpp.march": ""}',
+    "AVX2": '{"cpp.simdlen": 256, "cpp.march": "x86-64-v3"}',
+}
+# From this compute capability on, Triton compiles for one architecture alone.
+_FIRST_EXCLUSIVE = 9
+
+
+def undecided(model: CompiledModel, key: str, why: str) -> Iterator[Gap]:
+    """A model that could not be read has its error or its gap already."""
+    if not model.defects and not model.gaps:
+        what = f"whether the compiled model {quote(model.name)} fits the target's `{key}`"
+        yield Gap("target-not-recorded", what, why, incomplete=True)
+
+
+def models_for_the_machine(package: Package, context: FileContext) -> list[CompiledModel]:
+    models = accepted_models(package, context.plan)
+    return [model for model in models if not contradiction(model) and not _other_machine(model, context.plan.host)]
+
+
+def _other_machine(model: CompiledModel, host: Host) -> tuple[str, str] | None:
+    """What the model was compiled for, and what the target is instead."""
+    target_platform = host.platform or ("linux" if host.glibc else None)
+    for own, target in ((platform_of(model), target_platform), (machine_of(model), host.machine)):
+        if own and target and own != target:
+            return own, target
+    return None
+
+
+@file_rule("compiled/other-machine")
+def other_machine(package: Package, context: FileContext) -> Findings:
+    """A model was compiled for another operating system or architecture than the target's.
+
+    Why it matters:
+        The library does not load, and the linker's message is often that the file does not exist.
+
+    How to fix:
+        Compile on a host like the target, or in a container for its architecture.
+
+    Example:
+        aoti_compile_and_package(program)  # on x86_64, for a target whose `machine` is "aarch64"
+    """
+    host = context.plan.host
+    for model in accepted_models(package, context.plan):
+        if contradiction(model):
+            continue
+        if difference := _other_machine(model, host):
+            own, target = difference
+            message = f"the model was compiled for {quote(own)}, and the target is `{target}`"
+            help = f"run `aoti_compile_and_package` on a `{target}` host, or in a container that emulates one"
+            yield Finding(message=message, help=help, member=model.member)
+            continue
+        if host.platform and not platform_of(model):
+            yield from undecided(model, "platform", _BEFORE_2_10)
+        if host.machine and not machine_of(model):
+            yield from undecided(model, "machine", _BEFORE_2_10)
+
+
+@file_rule("compiled/wider-cpu")
+def wider_cpu(package: Package, context: FileContext) -> Findings:
+    """A model was compiled for an instruction set that the target's processor lacks.
+
+    Why it matters:
+        torch compiles for the widest set of the host that it runs on. On a narrower one it only logs a warning, and
+        the process then dies with an illegal instruction.
+
+    How to fix:
+        Compile on a host with the target's processor. From torch 2.13, `cpp.simdlen` and `cpp.march` together narrow
+        the code on any host. `ATEN_CPU_CAPABILITY` alone does not, since the compiler still gets `-march=native`.
+
+    Example:
+        aoti_compile_and_package(program)  # on a host with AVX-512, for a target whose `cpu` is "AVX2"
+    """
+    target = context.plan.host.cpu
+    if target is None:
+        return
+    help = f"compile on a host whose widest instruction set is {target}"
+    if target in _SETTINGS:
+        help += f" or, with torch 2.13 or later, pass `inductor_configs={_SETTINGS[target]}`"
+    for model in models_for_the_machine(package, context):
+        recorded = model.metadata.cpu if model.metadata else None
+        needed = widest_set(recorded) if recorded else None
+        flags = model.wrapper.flags if model.wrapper else set()
+        if recorded is None:
+            hint = "; the command in its source has `-mavx512f`" if "mavx512f" in flags else ""
+            yield from undecided(model, "cpu", _BEFORE_2_10 + hint)
+        elif needed is None:
+            yield from undecided(model, "cpu", f"we do not know the set {quote(recorded)}: upgrade pt2check")
+        elif not has_set(target, needed):
+            message = f"the model was compiled for {quote(recorded)}, and the target's processor has only `{target}`"
+            yield Finding(message=message, help=help, member=model.member)
+        elif "march=native" in flags and model.library:
+            why = "it was compiled with `-march=native`, and the package does not record what else that host had"
+            yield Gap("compiled-for-its-host", f"instructions beyond {needed} in {quote(model.name)}", why)
+
+
+@file_rule("compiled/other-device")
+def other_device(package: Package, context: FileContext) -> Findings:
+    """A model was compiled for a device that the target lacks, or for a GPU of another compute capability.
+
+    Why it matters:
+        The package holds kernels for the GPU that compiled it. On another, the first call fails with "no kernel image
+        is available".
+
+    How to fix:
+        Compile on the target's kind of device. With `aot_inductor.emit_multi_arch_kernel`, newer GPUs can run it too.
+
+    Example:
+        aoti_compile_and_package(program)  # on an H100, for a target whose `compute_capability` is "8.0"
+    """
+    device, capability = context.plan.target_device, context.plan.host.compute_capability
+    for model in models_for_the_machine(package, context):
+        own = model.metadata.device.partition(":")[0] if model.metadata else "cpu"
+        if own == "cpu":
+            continue
+        if (device and own != device) or (capability and own != "cuda"):
+            message = f"the model was compiled for {quote(own)}, and the target has only {device or 'cuda'}"
+            help = f"move the model and its inputs to {device or 'cuda'}, and export and compile it again"
+            yield Finding(message=message, help=help, member=model.member)
+        elif capability:
+            yield from _compare_capabilities(model, capability)
+
+
+def _compare_capabilities(model: CompiledModel, target: str) -> Findings:
+    recorded = model.metadata.compute_capability if model.metadata else None
+    own = capability_name(recorded) if recorded else None
+    if own is None:
+        why = f"we do not know the capability {quote(recorded)}" if recorded else _BEFORE_2_10
+        yield from undecided(model, "compute_capability", why)
+        return
+    if own == target:
+        return
+    if "." in own and "." in target and parse_version(own) < parse_version(target):
+        major = parse_version(own)[0]
+        if major < _FIRST_EXCLUSIVE and major == parse_version(target)[0]:
+            return
+        if not any(name.endswith(".cubin") for name in model.kernel_files):
+            why = f"it was compiled for {own}, and we cannot see whether its kernels hold code for newer GPUs"
+            yield from undecided(model, "compute_capability", why)
+            return
+    message = f"the model was compiled for a GPU of compute capability {own}, and the target's is {target}"
+    yield Finding(message=message, help=f"compile on a GPU of compute capability {target}", member=model.member)
