@@ -12,9 +12,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from pt2check.archive.pickles import Machine, PickleError
 from pt2check.engine import check
 from pt2check.limits import Limits
+from pt2check.plan.host import Host
+from pt2check.plan.plan import Plan
 from pt2check.policy import default_policy, make_plan
 from pt2check.program.grammar import SizeGrammar, UnparsableError, UnsafeError
 from pt2check.program.guards import GuardGrammar
@@ -23,11 +27,14 @@ from pt2check.report.render import render
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Verdict
 from tests.editing import SAMPLES, EditableArchive, as_torch_saves, places
+from tools.compiled.editing import library_of, unzipped, zipped
 
 T = TypeVar("T")
 
 SEEDS = Path(__file__).parents[2] / "tests" / "data"
 _PLAN = make_plan(Options(dialect="CORE_ATEN", target_torch="2.13", target_device="cpu"), default_policy())
+_HOST = Host(machine="x86_64", cpu="AMX_TILE", glibc=(2, 41), glibcxx=(3, 4, 30), compute_capability="8.0")
+_COMPILED_PLAN = replace(make_plan(Options(allow_compiled=True, target_torch="2.13"), default_policy()), host=_HOST)
 _BASE = "torch-2.16/mlp.pt2"
 _FORBIDDEN = ("import", "exec", "open", "os.", "subprocess.", "socket.", "pickle.find_class", "ctypes.", "tempfile.")
 _ODD_VALUES: list[Any] = [
@@ -98,8 +105,8 @@ def _parses(parse: Callable[[], object]) -> bool:
     return _audited(attempt)
 
 
-def _verify(data: bytes, baseline: bytes | None = None) -> Verdict:
-    report = _audited(lambda: check(data, _PLAN, baseline=baseline))
+def _verify(data: bytes, baseline: bytes | None = None, plan: Plan = _PLAN) -> Verdict:
+    report = _audited(lambda: check(data, plan, baseline=baseline))
     if any(entry.code == "internal-error" for entry in report.skipped):
         raise AssertionError(report.skipped)
     render([report], "text").encode()
@@ -178,6 +185,37 @@ def structure(data: bytes) -> Verdict:
     return _verify(edited.bytes(), baseline=original)
 
 
+def _in_package(ending: str, data: bytes) -> Verdict:
+    members = {name: data if name.endswith(ending) else own for name, own in _package().items()}
+    return _verify(zipped(members), baseline=zipped(_package()), plan=_COMPILED_PLAN)
+
+
+def library(data: bytes) -> Verdict:
+    return _in_package(".so", data)
+
+
+def metadata(data: bytes) -> Verdict:
+    """The first byte chooses which of a compiled model's JSON members the rest is."""
+    endings = ("_metadata.json", "wrapper.json", "weights_config.json")
+    return _in_package(endings[data[0] % len(endings) if data else 0], data[1:])
+
+
+def wrapper(data: bytes) -> Verdict:
+    return _in_package("wrapper.cpp", data)
+
+
+@cache
+def _package() -> dict[str, bytes]:
+    """A compiled model with a member of each kind."""
+    members = unzipped(SEEDS / "compiled" / "torch-2.13" / "pickled_weights.pt2")
+    calls = b'{"nodes": [{"node": {"target": "acme::twice", "inputs": [{"arg": {"as_tensor": {}}}]}}]}'
+    return members | {library_of(members).removesuffix(".so") + ".json": calls}
+
+
+def _member(ending: str) -> bytes:
+    return next(data for name, data in _package().items() if name.endswith(ending))
+
+
 def seeds_for(target: str) -> list[bytes]:
     """Sound inputs to start from."""
     files = [_seed(name) for name in _seed_names()]
@@ -197,7 +235,17 @@ def seeds_for(target: str) -> list[bytes]:
         "guard": [b"L['x'].size()[0] % 2 == 0 and max(1, L['x'].a[0]) < math.ceil(2**3 / 4)"],
         "treespec": [base.calls[0]["signature"]["in_spec"].encode()],
         "structure": [b"0"],
+        "library": [_member(".so"), _member(".so")[:1000]],
+        "metadata": [
+            b"\0" + _member("_metadata.json"),
+            b"\1" + _member("wrapper.json"),
+            b"\2" + _member("config.json"),
+        ],
+        "wrapper": [_member("wrapper.cpp").partition(b"AOTInductorModel::AOTInductorModel(")[2]],
     }[target]
 
 
-TARGETS = {target.__name__: target for target in (archive, program, pickle, expression, guard, treespec, structure)}
+TARGETS = {
+    target.__name__: target
+    for target in (archive, program, pickle, expression, guard, treespec, structure, library, metadata, wrapper)
+}

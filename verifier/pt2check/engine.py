@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from pt2check.analysis.backends.summary import summarise_backend
+from pt2check.analysis.compiled.coverage import compiled_gaps
+from pt2check.analysis.compiled.interface import summarise_compiled
 from pt2check.analysis.context import Context, FileContext, Progress
 from pt2check.analysis.overview import summarise
 from pt2check.common.text import clip
@@ -20,8 +22,9 @@ from pt2check.report.collector import Collector
 from pt2check.report.locations import Locator
 from pt2check.report.merging import keep_findings
 from pt2check.report.result import Report
+from pt2check.rules.compiled.baseline import compare_compiled
 from pt2check.version import __version__
-from pt2check_schemas.report import Artifact, Checked, ProgramSummary
+from pt2check_schemas.report import Artifact, Checked, CompiledSummary, ProgramSummary
 
 _DEFAULT_LIMITS = Limits()
 _NOWHERE = Locator(None)
@@ -85,9 +88,10 @@ class _Phases:
         for flaw, program, finding in self._log.faults:
             collector.add(flaw.value, finding, self._locators.get(program, _NOWHERE))
         self._run_file_rules(file)
+        compiled = self._check_compiled(file)
         self._note_what_was_not_read()
         summaries = [self._check_program(context) for context in file.programs]
-        if programs:
+        if programs or self._package.compiled:
             self._go_deep(file.programs, summaries, progress)
             collector.report_unused_suppressions()
         for gap in self._log.gaps:
@@ -99,6 +103,7 @@ class _Phases:
             artifact=_artifact(name, self._package),
             checked=_checked(self._plan, programs),
             programs=summaries,
+            compiled=compiled,
             violations=violations,
             suppressed=suppressed,
             skipped=collector.skipped(),
@@ -112,11 +117,20 @@ class _Phases:
                     for finding in rule.check(self._package, file):
                         self._collector.add(rule.name, finding, _NOWHERE)
 
+    def _check_compiled(self, file: FileContext) -> list[CompiledSummary]:
+        summaries = []
+        with contained(self._log, "the compiled models"):
+            summaries = [summarise_compiled(model, self._limits) for model in self._package.compiled]
+            for rule, result in compare_compiled(self._package, file):
+                self._collector.add(rule, result, _NOWHERE)
+        return summaries
+
     def _note_what_was_not_read(self) -> None:
         gaps = self._log.gaps
         # An error or an earlier gap already keeps the file from passing. If the policy excused the error, these must.
         incomplete = self._collector.verdict == "passed" and not any(gap.incomplete for gap in gaps)
         gaps += _unread(self._package, incomplete=incomplete)
+        gaps += compiled_gaps(self._package, self._plan, could_pass=incomplete)
 
     def _check_program(self, context: Context) -> ProgramSummary:
         program = context.program
@@ -151,7 +165,7 @@ class _Phases:
 
 def _unread(package: Package, *, incomplete: bool) -> Iterator[Gap]:
     """What no rule could look at."""
-    if not package.programs:
+    if not package.programs and not package.compiled:
         yield Gap("unreadable", "everything else", "no program could be read", incomplete)
     if package.thin:
         yield Gap("thin-upload", "the weights' data", "the upload was thin, so the server did not see them")

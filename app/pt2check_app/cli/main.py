@@ -16,6 +16,7 @@ COMMANDS = {
     "rules": "reference",
     "explain": "reference",
     "dialects": "reference",
+    "host": "host",
     "serve": "serve",
     "worker": "worker",
     "gate": "gate",

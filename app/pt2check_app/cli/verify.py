@@ -105,5 +105,5 @@ def inspect(paths: tuple[Path, ...], exclude: tuple[str, ...], policy: str | Non
     selection = Selection(paths, local_policy(policy), exclude)
     reports = selection.run([replace(one, plan=describing_backends(one.plan)) for one in selection.checks(Options())])
     show("\n".join(render_summary(report, colour=wants_colour(), verbose=verbose) for report in reports))
-    if not all(report.programs for report in reports):
+    if not all(report.programs or report.compiled for report in reports):
         raise SystemExit(1)

@@ -142,7 +142,7 @@ def test_compiled_member(edit, expect, write_policy):
     archive = edit("mlp")
     archive.members["data/aotinductor/model/model.so"] = b"inert"
     expect(archive, "security/compiled-code")
-    assert verify(archive.bytes(), policy=write_policy("allow_compiled = true")).verdict == "passed"
+    assert "security/compiled-code" not in found(verify(archive.bytes(), policy=write_policy("allow_compiled = true")))
 
 
 @pytest.mark.parametrize(

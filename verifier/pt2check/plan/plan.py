@@ -4,6 +4,7 @@ from msgspec import Struct, structs
 
 from pt2check.catalog.releases import Release, format_release
 from pt2check.plan.dialect import Dialect, built_in_backends
+from pt2check.plan.host import Host
 from pt2check.plan.placement import Placement
 from pt2check.plan.ruleset import RuleSet
 from pt2check_schemas.options import Preset
@@ -29,6 +30,7 @@ class Plan(Struct, frozen=True, eq=False):
     target_backends: tuple[Dialect, ...]
     # What the target has beyond a bare torch.
     target: Target
+    host: Host
     # Under a locked policy, the plan without the caller's options. What it finds is reported, whatever they are.
     floor: "Plan | None" = None
     # Backends to describe in each program's summary, without holding the program to them.

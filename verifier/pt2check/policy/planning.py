@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from pt2check.catalog.releases import Release, parse_release
 from pt2check.errors import UsageError
+from pt2check.plan.host import host_of
 from pt2check.plan.placement import Placement
 from pt2check.plan.plan import Plan
 from pt2check.plan.ruleset import RuleSet
@@ -62,6 +63,7 @@ def make_plan(options: Options, policy: Policy) -> Plan:
         target_device=options.target_device or target.device,
         target_backends=tuple(dict.fromkeys(map(policy.dialects.find_backend, backends))),
         target=target,
+        host=host_of(target),
         placement=policy.placement,
         floor=make_plan(Options(), policy) if document.locked and options != Options() else None,
     )

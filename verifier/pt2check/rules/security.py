@@ -46,24 +46,28 @@ OPAQUE_PICKLE = reported_rule(
 
 @file_rule("security/compiled-code")
 def compiled_code(package: Package, context: FileContext) -> Findings:
-    """The archive holds a compiled AOTInductor model beside the graph.
+    """The archive holds a model that AOTInductor compiled, alone or beside a graph.
 
     Why it matters:
-        `torch.export.load` loads that library, which runs its code. Nothing shows that it computes what the graph does.
+        Loading the file runs that code, even with `torch.export.load`. Nothing shows what it computes.
 
     How to fix:
-        Ship the graph alone. If you compile on a host that you trust, set `allow_compiled = true` in the policy.
+        Ship the graph alone. If you trust the host that compiled it, pass `--allow-compiled` or set
+        `allow_compiled = true` in the policy, and the `compiled` rules check the package as data.
 
     Example:
-        package_pt2("model.pt2", exported_programs={"model": program}, aoti_files={"model": files})
+        torch._inductor.aoti_compile_and_package(program, package_path="model.pt2")
     """
-    message = "the archive holds compiled code under `data/aotinductor/`, which torch loads beside the graph"
-    help = "ship the graph alone, or set `allow_compiled = true` in your policy if you trust the compiler's host"
-    for member in package.compiled:
-        if context.plan.allow_compiled:
-            yield Gap("compiled-code", "the compiled members", "the policy allows them")
-        else:
-            yield Finding(message=message, help=help, member=member)
+    if context.plan.allow_compiled:
+        return
+    loads = "loads beside the graph" if package.programs else "runs when it loads the file"
+    message = f"the archive holds compiled code under `data/aotinductor/`, which torch {loads}"
+    help = (
+        "if you trust the host that compiled it, pass `--allow-compiled`, or set `allow_compiled = true` in your "
+        "policy; otherwise ship the graph alone"
+    )
+    for model in package.compiled:
+        yield Finding(message=message, help=help, member=model.member)
 
 
 @rule("security/unknown-import", needs=Fact.NOTHING)

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from pt2check.report.render import wording
+from pt2check.report.render import compiled, wording
 from pt2check.report.render.escaping import code_spans, visible
 from pt2check.report.render.text import diagnostic
 from pt2check.report.render.view import View
@@ -62,6 +62,8 @@ def _notes(report: Report) -> Iterator[tuple[str, str]]:
         yield "Needs", _plain(machine)
     for need in supplied:
         yield "Needs", f"{need.kind} {code(need.name)} ({prose(need.help)})"
+    for line in compiled.need_lines(report):
+        yield "Needs", prose(line)
     for excused in report.suppressed:
         yield "Suppressed", f"{code(excused.rule)}: {prose(excused.message)} ({prose(excused.reason)})"
     for skipped in report.skipped:

@@ -4,10 +4,10 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
-from pt2check.report.render import wording
+from pt2check.report.render import compiled, wording
 from pt2check.report.render.escaping import visible
 from pt2check.report.render.terminal import Pen
-from pt2check_schemas.report import BackendSummary, ProgramSummary, Report, Value, Weight
+from pt2check_schemas.report import BackendSummary, CompiledSummary, ProgramSummary, Report, Value, Weight
 
 # One long cell would otherwise push every row of its table off the screen.
 WIDEST_COLUMN = 48
@@ -20,7 +20,9 @@ def render_summary(report: Report, *, colour: bool = False, verbose: bool = Fals
     lines = [pen(report.artifact.name) + visible(f": {origin}" if origin else "")]
     for program in report.programs:
         lines += ["", *_program(program, pen, verbose)]
-    if not report.programs:
+    for model in report.compiled:
+        lines += ["", *_compiled(model, pen)]
+    if not report.programs and not report.compiled:
         causes = [f"{violation.message}; {violation.help}" for violation in report.violations]
         causes += [wording.not_checked(skipped) for skipped in report.skipped if skipped.incomplete]
         lines += ["", *_table("no program could be read", [[cause] for cause in causes], pen)]
@@ -49,6 +51,21 @@ def _program(program: ProgramSummary, pen: Pen, verbose: bool) -> Iterator[str]:
         "ops": [[f"{calls:>{digits},}", op] for op, calls in program.ops.items()],
         "weights": _weights(program.weights, verbose),
     }
+    yield from _tables(tables, pen)
+
+
+def _compiled(model: CompiledSummary, pen: Pen) -> Iterator[str]:
+    yield pen(f"compiled model {model.name}") + f": {compiled.description(model)}"
+    tables = {
+        "inputs": [_value(value) for value in model.inputs],
+        "outputs": [_value(value) for value in model.outputs],
+        "ranges": [[wording.bounds(symbol, limits)] for symbol, limits in model.ranges.items()],
+        "needs": [[f"{need.kind} {need.name}: {need.help}"] for need in compiled.merged(model.needs)],
+    }
+    yield from _tables(tables, pen)
+
+
+def _tables(tables: dict[str, list[list[str]]], pen: Pen) -> Iterator[str]:
     for title, rows in tables.items():
         if rows:
             yield ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pt2check.common.grouping import grouped
-from pt2check.report.render import wording
+from pt2check.report.render import compiled, wording
 from pt2check.report.render.escaping import code_spans, visible
 from pt2check.report.render.sites import Site, sites
 from pt2check.report.render.terminal import Pen
@@ -116,6 +116,8 @@ def _verdict(report: Report, view: View) -> Iterator[str]:
         yield entry("notes", f"{wording.listed(list(dict.fromkeys(notes)))} (--verbose shows them)")
     for need in wording.beyond_bare_torch(report):
         yield entry("needs", f"{need.kind} {need.name} ({need.help})")
+    for line in compiled.need_lines(report):
+        yield entry("needs", line)
     shown = report.suppressed if view.verbose else report.suppressed[:SUPPRESSED_SHOWN]
     for excused in shown:
         yield entry("suppressed", f"[{excused.rule}] {excused.message} ({excused.reason})")
