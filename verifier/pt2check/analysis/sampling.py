@@ -54,6 +54,7 @@ class Ends:
             for symbol in sorted(size.formula.symbols & self._hints.keys())
         )
         self._by_hint = grouped((self._hints[symbol], symbol) for symbol in self._uses)
+        self._known_twins: dict[str, tuple[str, ...]] = {}
 
     def __iter__(self) -> Iterator[End]:
         """Each low end, then each high end, in the order of the inputs. An end can be the sample's own size."""
@@ -70,14 +71,33 @@ class Ends:
                 yield End(symbol, "high", bounds.max)
 
     def at(self, symbol: str, value: int) -> NewSizes | None:
-        """An admitted call with this value, or None. Other symbols move with it only if a guard ties them to it."""
+        """An admitted call with this value, or None. Its twins move with it if they can, and others if they must."""
         if value == self._hints[symbol]:
             return {}
-        alone: NewSizes = {symbol: value}
-        if self._admits(alone):
-            return alone
-        together: NewSizes = dict.fromkeys(self._by_hint[self._hints[symbol]][:_SMALL], value) | alone
-        return together if len(together) > 1 and self._admits(together) else None
+        equals = [other for other in self._by_hint[self._hints[symbol]][:_SMALL] if other != symbol]
+        for others in dict.fromkeys((self._twins(symbol, equals), (), tuple(equals))):
+            call: NewSizes = dict.fromkeys((symbol, *others), value)
+            if self._admits(call):
+                return call
+        return None
+
+    def _twins(self, symbol: str, equals: list[str]) -> tuple[str, ...]:
+        """Sizes of other inputs that a caller keeps equal to this one, though each has a symbol, as `Dim.AUTO` gives.
+
+        The batch of a mask is the batch of the tokens. Of each other input we take the one size that is equal in the
+        samples, or else the one in the same dimension.
+        """
+        if symbol not in self._known_twins:
+            own, (_, dimension, _) = {port.name for port, _, _ in self._uses[symbol]}, self.first_use(symbol)
+            apart = [other for other in equals if own.isdisjoint(port.name for port, _, _ in self._uses[other])]
+            by_input = grouped((self.first_use(other)[0].name, other) for other in apart)
+            self._known_twins[symbol] = tuple(
+                other
+                for others in by_input.values()
+                for other in others
+                if len(others) == 1 or self.first_use(other)[1] == dimension
+            )
+        return self._known_twins[symbol]
 
     def nearest(self, symbol: str, value: int) -> NewSizes | None:
         """The admitted call nearest to this value, on the way to the sample's. It is empty for the sample's own."""

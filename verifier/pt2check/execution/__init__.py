@@ -1,20 +1,46 @@
-"""The deep check: shapes re-derived with torch's fake tensors, and the weights streamed once.
+"""What needs torch: the deep check, on fake tensors and the weights' bytes, and the trial run, on real tensors.
 
-Only this module is imported without torch. The others wait until a deep check is asked for.
+Only this module is imported without torch. The others wait until one of those is asked for.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
-from pt2check.analysis.context import Context, Progress
+from msgspec import Struct
+
+from pt2check.analysis.context import Context, FileContext, Progress
+from pt2check.errors import UsageError
 from pt2check.program.findings import Finding, Gap
-from pt2check.program.model import Fact
 from pt2check.readers.files import Package
 from pt2check_schemas.report import ProgramSummary
 
 # A rule's name, the program if the result is about one, and the result. A gap has no rule.
 Result = tuple[str, Context | None, Finding | Gap]
+# The positional and the keyword arguments of `forward`.
+Call = tuple[Sequence[Any], Mapping[str, Any]]
+
+
+class Eager(Struct, frozen=True):
+    """What only a caller in Python can give a trial run: the model to compare with, and more calls to try."""
+
+    reference: Callable[..., Any] | None = None
+    inputs: Sequence[Call] = ()
+
+    def __post_init__(self) -> None:
+        if self.reference is not None and (not callable(self.reference) or hasattr(self.reference, "graph_signature")):
+            kind = type(self.reference).__name__
+            raise UsageError(f"`reference` is a `{kind}`: pass the eager model, or pass a program as `baseline`")
+        for i, call in enumerate(self.inputs):
+            match call:
+                case [tuple() | list(), Mapping()]:
+                    continue
+            raise UsageError(f"`inputs[{i}]` is not a pair `(args, kwargs)`: write it as in `inputs=[((x,), {{}})]`")
+
+    @property
+    def is_given(self) -> bool:
+        return self.reference is not None or bool(self.inputs)
 
 
 def is_available() -> bool:
@@ -25,33 +51,20 @@ def warm_up() -> None:
     """Pay now for the imports that the first deep check would wait for."""
     if is_available():
         import_module("pt2check.execution.fakes").warm_up()
-        import_module("pt2check.execution.weights")
+        import_module("pt2check.execution.phases")
 
 
 def check_deeply(
-    package: Package, contexts: list[Context], summaries: list[ProgramSummary], progress: Progress | None
+    package: Package, file: FileContext, summaries: list[ProgramSummary], progress: Progress | None, eager: Eager
 ) -> Iterator[Result]:
-    """Also records in each summary how many nodes were re-derived."""
+    """With the trial run, if the plan has one. Also records in each summary how much was re-derived, and run."""
+    for summary in summaries if file.plan.run else ():
+        summary.ran_nodes = summary.ran_calls = summary.compared_calls = 0
     if not is_available():
         why = "it needs torch and NumPy: run `pip install torch numpy`, or install pt2check with its `[torch]` extra"
-        yield "", None, Gap("torch-not-installed", "the deep check", why, incomplete=True)
+        what = "the deep check and the trial run" if file.plan.run else "the deep check"
+        yield "", None, Gap("torch-not-installed", what, why, incomplete=True)
         return
-    from pt2check.execution.ends import EndsCheck
-    from pt2check.execution.gate import Gate
-    from pt2check.execution.shapes import derive_shapes
-    from pt2check.execution.walk import Schedule
-    from pt2check.execution.weights import scan_weights
+    from pt2check.execution.phases import execute
 
-    for context, summary in zip(contexts, summaries, strict=True):
-        if Fact.GRAPH in context.program.facts:
-            derivation = derive_shapes(context)
-            summary.derived_nodes = derivation.derived
-            yield from ((rule, context, result) for rule, result in derivation.results)
-            ends = EndsCheck(Schedule(context), derivation.ambient)
-            if not derivation.has_errors and Gate(context).is_walkable() and ends.has_variants:
-                yield from ((rule, context, result) for rule, result in ends.check(derivation.failing_at_some_sizes))
-    if package.thin:
-        why = "a deep check needs the whole file, and the upload was thin"
-        yield "", None, Gap("weights-not-sent", "the weights' data", why, incomplete=True)
-    else:
-        yield from scan_weights(package, contexts, progress)
+    yield from execute(package, file, summaries, progress, eager)

@@ -63,7 +63,7 @@ class EndsCheck:
         self.ends = Ends(schedule.context.interface)
         # The variants at which nothing was found, for a trial run to try on real numbers.
         self.sound: list[Variant] = []
-        self._schedule = schedule
+        self.schedule = schedule
         self._context: Context = schedule.context
         self._ambient = ambient
         self._faker = Faker()
@@ -82,11 +82,11 @@ class EndsCheck:
         if untried := symbols[_MOST_SYMBOLS:]:
             what = f"the ends of the ranges of {listing([self.ends.label(symbol) for symbol in untried])}"
             yield "", Gap("deep-many-ranges", what, f"we try those of the first {_MOST_SYMBOLS} dynamic sizes")
-        variants = [Variant()] if self._strided_inputs() else []
+        variants = {frozenset[Any](): Variant()} if self._strided_inputs() else {}
         for end in (end for end in ends if end.symbol in symbols[:_MOST_SYMBOLS]):
             if new_sizes := self.ends.nearest(end.symbol, end.value):
-                variants.append(Variant(new_sizes, end))
-        for variant in variants:
+                variants.setdefault(frozenset(new_sizes.items()), Variant(new_sizes, end))
+        for variant in variants.values():
             outcome = self.outcome(variant)
             if outcome.works:
                 self.sound.append(variant)
@@ -119,7 +119,7 @@ class EndsCheck:
         fault, refused = None, False
         with self._faker:
             try:
-                fault = self._changed_result(kernels, Walk(self._schedule, kernels).graph(program.graph, inputs))
+                fault = self._changed_result(kernels, Walk(self.schedule, kernels).graph(program.graph, inputs))
             except NodeError as error:
                 refused = error.operation.callee.name.startswith(_ASSERTIONS)
                 fault = None if refused else _failure(kernels, error)
@@ -160,10 +160,14 @@ class EndsCheck:
         message = f"the sample for {inputs} was not contiguous, and for an input that is, {fault.what}"
         return Finding(message=message, help="call `.contiguous()` on the sample, and export again", at=fault.nodes)
 
+    def labels(self, variant: Variant) -> str:
+        """The sizes that a variant changes."""
+        return listing([self.ends.label(symbol) for symbol in variant.new_sizes], 3)
+
     def size_finding(self, variant: Variant, fault: Fault, last_that_works: int) -> Finding:
         assert variant.end
         symbol, is_low = variant.end.symbol, variant.end.side == "low"
-        label, size = quote(self.ends.label(symbol)), self.ends.size_at(symbol, variant.new_sizes[symbol])
+        label, size = self.labels(variant), self.ends.size_at(symbol, variant.new_sizes[symbol])
         extreme = f"the {'smallest' if is_low else 'largest'} size that works"
         message = f"{label} may be {size}, but {extreme} is {self.ends.size_at(symbol, last_that_works)}: {fault.what}"
         if is_low and last_that_works <= 2:

@@ -54,10 +54,10 @@ class Gate:
         return self._errors[prefixes]
 
 
-def file_hazards(package: Package, file: FileContext, log: Log) -> list[str]:
-    """The same for what the programs of a file share. `log` holds what reading it found."""
+def file_hazards(package: Package, file: FileContext) -> list[str]:
+    """The same for what the programs of a file share, and for what showed while it was read."""
     rules = {rule.name: rule for rule in _errors(_GRAPH + _FILE)}
-    broken = [flaw.value for flaw, _, _ in log.faults if flaw.value in rules]
+    broken = [flaw.value for flaw, _, _ in package.log.faults if flaw.value in rules]
     broken += [rule.name for rule in rules.values() if rule.scope == "file" and _is_broken(rule, package, file)]
     return list(dict.fromkeys(broken))
 

@@ -49,8 +49,8 @@ class Derivation(Struct):
         return {finding.at for finding in found if isinstance(finding.at, Node)}
 
     @property
-    def has_errors(self) -> bool:
-        return any(rule in (INVALID_CALL.name, WRONG_RECORD.name) for rule, _ in self.results)
+    def errors(self) -> list[str]:
+        return [rule for rule, _ in self.results if rule in (INVALID_CALL.name, WRONG_RECORD.name)]
 
 
 class Judgement(Struct, frozen=True):
@@ -64,9 +64,9 @@ def derive_shapes(context: Context) -> Derivation:
     with Faker() as faker:
         walk = _RecordCheck(context, CallChecker(context, faker))
         derivation = walk.run(Ambient())
-        if derivation.has_errors:
+        if derivation.errors:
             for setting, ambient in _likely_ambients(context):
-                if not (retried := walk.run(ambient)).has_errors:
+                if not (retried := walk.run(ambient)).errors:
                     first = next(result for _, result in derivation.results if isinstance(result, Finding))
                     message = f"the recorded dtypes hold only under {setting}, which is not part of the program"
                     help = "put the autocast inside `forward`, or pass `dtype=` to factory calls, and export again"

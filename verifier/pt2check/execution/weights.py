@@ -125,6 +125,9 @@ def _finding(span: Span) -> Result | None:
     is_infinity = span.largest == span.encoding.infinity
     if span.largest <= span.encoding.finite or (is_infinity and not span.stored.is_parameter):
         return None
+    # An export gives this name to a tensor that `forward` spells out, as in `torch.tensor(float("nan"))`.
+    if not span.stored.is_parameter and span.stored.fqn.rpartition(".")[2].startswith("lifted_tensor_"):
+        return None
     what = "a parameter" if span.stored.is_parameter else "a buffer or constant"
     help = "export a checkpoint from before training diverged, or keep this layer in a wider dtype"
     return (

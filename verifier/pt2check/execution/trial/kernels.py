@@ -1,0 +1,212 @@
+"""A walk's kernels on real tensors, all on the CPU."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from pt2check.analysis.context import Context
+from pt2check.catalog.callees import Callee
+from pt2check.catalog.ops import torch_namespaces
+from pt2check.catalog.releases import parse_release
+from pt2check.execution import operators
+from pt2check.execution.operators import Ambient, Function, RefusedError, UndecidableError
+from pt2check.execution.walk import Operation, Unknown, Walk
+from pt2check.plan.patterns import matches
+from pt2check.program.graph import Node
+
+_TRANSFORMS = "torch._functorch.predispatch."
+# Higher-order operators that only wrap a call of another operator, which the walk resolves like any other.
+_WRAPPERS = {
+    "higher_order.auto_functionalized": "auto_functionalize",
+    "higher_order.auto_functionalized_v2": "auto_functionalize",
+    "higher_order.out_dtype": "out_dtype",
+}
+# Their results would show whatever was in the process's memory, and differ from run to run.
+_UNINITIALISED = ("aten.empty", "aten.new_empty", "prims.empty")
+_NO_MEMORY = re.compile("can't allocate memory|not enough memory|bad_alloc")
+_NO_DEVICE = re.compile("CUDA|NVIDIA|accelerator|pin_memory|pinned", re.IGNORECASE)
+# A program that was made for another device can count on that device's kernels, dtypes and strides.
+_OTHER_DEVICE = re.compile("not implemented|not supported|cpu|stride|dtype|scalar ?type", re.IGNORECASE)
+
+
+def other_devices(context: Context) -> list[str]:
+    """The kinds of device for which the CPU stands in."""
+    return sorted({device.partition(":")[0] for device in context.usage.devices} - {"cpu", "meta"})
+
+
+class RealKernels:
+    def __init__(self, context: Context, on_call: Callable[[], None] | None = None) -> None:
+        self._context = context
+        self._on_call = on_call
+        self._moved_from = other_devices(context)
+        self._ambient = Ambient()
+        # The CPU's autocast covers other operators than another device's.
+        self._autocast_was_moved = False
+
+    @contextmanager
+    def prepared(self) -> Iterator[None]:
+        """torch's settings as on a fresh host, whatever the caller's are and whatever the program leaves behind."""
+        with ExitStack() as undo:
+            undo.enter_context(torch.no_grad())
+            undo.enter_context(self._ambient.applied())
+            functorch = torch._C._functorch
+            depth = functorch.get_dynamic_layer_stack_depth()
+            undo.callback(functorch.pop_dynamic_layer_stack_and_undo_to_depth, depth)
+            undo.callback(_leave_dual_levels, forward_ad._current_level)
+            yield
+
+    def function_for(self, callee: Callee) -> Function | None:
+        if callee.kind == "helper" and callee.name.startswith(_TRANSFORMS):
+            with suppress(ImportError):
+                return getattr(import_module(_TRANSFORMS.rstrip(".")), callee.name.removeprefix(_TRANSFORMS), None)
+        if callee.name in _WRAPPERS:
+            module = import_module(f"torch._higher_order_ops.{_WRAPPERS[callee.name]}")
+            return getattr(module, callee.name.partition(".")[2], None)
+        if self._is_the_callers(callee):
+            return operators.registered(callee.name)
+        return _OUR_OWN.get(callee.name) or operators.silenced(callee) or operators.function_for(callee)
+
+    def _is_the_callers(self, callee: Callee) -> bool:
+        """An operator from outside torch runs only if the policy lists it."""
+        parts = callee.name.split(".")
+        if not operators.is_from_library(callee) or len(parts) != 3 or not all(map(str.isidentifier, parts)):
+            return False
+        if parts[0] in torch_namespaces() or callee.name in _OUR_OWN or operators.function_for(callee):
+            return False
+        return callee.name in self._context.custom_ops or matches(callee.name, self._context.plan.target.ops)
+
+    def device(self, name: str) -> Any:
+        return torch.device("meta" if name == "meta" else "cpu")
+
+    def call(self, operation: Operation, node: Node, given: list[Any]) -> Any:
+        assert operation.function
+        if self._on_call:
+            self._on_call()
+        args, kwargs = operation.split(given)
+        try:
+            result = operation.function(*args, **kwargs)
+            return result.zero_() if operation.callee.name.startswith(_UNINITIALISED) else result
+        except (UndecidableError, MemoryError):
+            raise
+        except Exception as error:
+            raise self._explained(error) from None
+
+    def _explained(self, error: Exception) -> Exception:
+        text, is_missing = str(error), isinstance(error, NotImplementedError)
+        if _NO_MEMORY.search(text):
+            return MemoryError()
+        if self._moved_from and (is_missing or self._autocast_was_moved or _OTHER_DEVICE.search(text)):
+            return UndecidableError("device")
+        if _NO_DEVICE.search(text.partition("\n")[0]):
+            return UndecidableError("device")
+        installed = parse_release(str(torch.__version__)) or (0, 0)
+        if is_missing and (self._context.usage.writer or installed) > installed:
+            return UndecidableError()
+        return RefusedError.of(error)
+
+    def without_call(self, operation: Operation, node: Node, given: list[Any], walk: Walk, why: Unknown) -> list[Any]:
+        """What the call might have written to is unknown from now on, under each of its names."""
+        if stale := {storage_of(tensor) for tensor in tensors_in(self._maybe_written(operation, given))} - {None}:
+            for values in walk.frames:
+                values.update({name: why for name, value in values.items() if storage_of(value) in stale})
+        return [why] * len(node.results)
+
+    def _maybe_written(self, operation: Operation, given: list[Any]) -> list[Any]:
+        if schema := operation.callee.schema:
+            return [value for name, value in zip(operation.names, given, strict=False) if name in schema.written]
+        is_functional = "TRAINING" not in self._context.program.dialects
+        if operation.callee.kind == "helper" or is_functional:
+            return []
+        registered = getattr(operation.function, "_schema", None)
+        return [] if registered and not registered.is_mutable else given
+
+    def truth(self, predicate: Any) -> bool:
+        if isinstance(predicate, Unknown):
+            raise UndecidableError(predicate.reason)
+        try:
+            return bool(predicate)
+        except RuntimeError as error:
+            raise RefusedError.of(error) from None
+
+    def rows(self, tensors: list[Any]) -> Iterator[list[Any]]:
+        for tensor in tensors:
+            if isinstance(tensor, Unknown):
+                raise UndecidableError(tensor.reason)
+        lengths = {tensor.shape[:1] if isinstance(tensor, torch.Tensor) else () for tensor in tensors}
+        if len(lengths) != 1 or () in lengths:
+            raise RefusedError("the tensors that it loops over do not have one number of rows")
+        for i in range(len(tensors[0])):
+            yield [tensor[i] for tensor in tensors]
+
+    def stack(self, rows: list[Any], like: Any) -> Any:
+        if not all(isinstance(row, torch.Tensor) for row in rows):
+            return next(row for row in rows if not isinstance(row, torch.Tensor))
+        try:
+            return torch.stack(rows)
+        except RuntimeError as error:
+            raise self._explained(error) from None
+
+    @contextmanager
+    def autocast(self, device: str, dtype: str | None, enabled: bool) -> Iterator[None]:
+        before = self._ambient
+        if device in self._moved_from:
+            device, dtype = "cpu", dtype or "float16"
+            self._autocast_was_moved |= enabled
+        if device == "cpu":
+            self._ambient = before.with_autocast(device, dtype, enabled)
+        try:
+            with self._ambient.applied():
+                yield
+        finally:
+            self._ambient = before
+
+
+def tensors_in(value: Any) -> Iterator[torch.Tensor]:
+    if isinstance(value, torch.Tensor):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from tensors_in(item)
+
+
+def storage_of(value: Any) -> int | None:
+    """A number that a tensor shares with its views."""
+    if not isinstance(value, torch.Tensor) or not torch._C._has_storage(value):
+        return None
+    if torch._C._functorch.is_functorch_wrapped_tensor(value):
+        return None
+    return int(value.untyped_storage()._cdata)
+
+
+def _leave_dual_levels(level: int) -> None:
+    while forward_ad._current_level > level:
+        forward_ad.exit_dual_level()
+
+
+def _with_effects(token: Any, function: Function, *args: Any, **kwargs: Any) -> list[Any]:
+    result = function(*args, **kwargs)
+    return [token, *result] if isinstance(result, tuple) else [token, result]
+
+
+def _copy_in_dim_order(self: torch.Tensor, dtype: Any = None, dim_order: Any = None, **_: Any) -> torch.Tensor:
+    if not dim_order:
+        return self.to(dtype or self.dtype, copy=True)
+    return torch.empty_permuted(self.shape, dim_order, dtype=dtype or self.dtype).copy_(self)
+
+
+def _empty_in_dim_order(size: list[int], dtype: Any = None, dim_order: Any = None, **_: Any) -> torch.Tensor:
+    return torch.empty_permuted(size, dim_order or list(range(len(size))), dtype=dtype).zero_()
+
+
+_OUR_OWN: dict[str, Function] = {
+    "higher_order.with_effects": _with_effects,
+    # ExecuTorch puts these in place of the ATen operators that take a memory format.
+    "dim_order_ops._to_dim_order_copy.default": _copy_in_dim_order,
+    "dim_order_ops._clone_dim_order.default": _copy_in_dim_order,
+    "dim_order_ops._empty_dim_order.default": _empty_in_dim_order,
+}
