@@ -1,11 +1,12 @@
 """The Python interface."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from pt2check.engine import check
+from pt2check.execution import Call, Eager
 from pt2check.limits import Limits
 from pt2check.policy import discover_policy, load_policy, plan_for
 from pt2check.policy.documents import validate
@@ -33,6 +34,8 @@ def verify(
     baseline: "Verifiable | None" = None,
     target_backend: Iterable[str] = (),
     run: bool = False,
+    reference: Callable[..., Any] | None = None,
+    inputs: Iterable[Call] = (),
     preset: Preset | None = None,
     allow_compiled: bool = False,
     accepted: str | os.PathLike[str] | None = None,
@@ -42,7 +45,11 @@ def verify(
     A fault of the program is in the report, never an exception. `UsageError` means that an option, the policy or the
     baseline is wrong. Without `policy`, the nearest `pt2check.toml` or `[tool.pt2check]` applies, as on the command
     line.
+
+    `run` calls the program on its samples. `reference` is the eager model to compare the results with, and `inputs`
+    are more calls to try, each as `(args, kwargs)`. Both imply `run`.
     """
+    eager = Eager(reference, list(inputs))
     given = {
         "dialect": dialect,
         "deep": deep,
@@ -51,7 +58,7 @@ def verify(
         "target_torch": target_torch,
         "target_device": target_device,
         "target_backend": _names(target_backend),
-        "run": run,
+        "run": run or eager.is_given,
         "preset": preset,
         "allow_compiled": allow_compiled,
     }
@@ -60,7 +67,7 @@ def verify(
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     plan = plan_for(path, options, chosen, callers_accepted(None if accepted is None else Path(accepted), chosen))
     old = None if baseline is None else _checkable(baseline)
-    return check(_checkable(source), plan, baseline=old, limits=Limits.from_environment())
+    return check(_checkable(source), plan, baseline=old, limits=Limits.from_environment(), eager=eager)
 
 
 def _names(given: Iterable[str]) -> list[str]:

@@ -9,7 +9,7 @@ from pt2check.analysis.compiled.interface import summarise_compiled
 from pt2check.analysis.context import Context, FileContext, Progress
 from pt2check.analysis.overview import summarise
 from pt2check.common.text import clip
-from pt2check.execution import check_deeply
+from pt2check.execution import Eager, check_deeply
 from pt2check.limits import Limits, variable
 from pt2check.plan.plan import Plan
 from pt2check.program.containment import contained
@@ -27,6 +27,7 @@ from pt2check.version import __version__
 from pt2check_schemas.report import Artifact, Checked, CompiledSummary, ProgramSummary
 
 _DEFAULT_LIMITS = Limits()
+_NO_EAGER = Eager()
 _NOWHERE = Locator(None)
 _PARTS = {
     Fact.GRAPH: "the graph",
@@ -45,6 +46,7 @@ def check(
     baseline_name: str | None = None,
     limits: Limits = _DEFAULT_LIMITS,
     progress: Progress | None = None,
+    eager: Eager = _NO_EAGER,
 ) -> Report:
     """A fault of the file gets a report. Only wrong usage, or a file that cannot be opened, raises."""
     name = name or inputs.name_of(source)
@@ -53,7 +55,7 @@ def check(
             old = None if baseline is None else inputs.read_baseline(baseline, limits, files)
             log = Log()
             package = inputs.read(source, limits, log, files)
-            report = _Phases(package, log.copy(), plan, limits).report(name, old, progress)
+            report = _Phases(package, log.copy(), plan, limits, eager).report(name, old, progress)
             if plan.floor:
                 keep_findings(report, _Phases(package, log.copy(), plan.floor, limits).report(name, old, progress))
     except MemoryError:
@@ -73,11 +75,12 @@ def unfinished(plan: Plan, *, name: str, size: int | None, code: str, why: str) 
 
 
 class _Phases:
-    def __init__(self, package: Package, log: Log, plan: Plan, limits: Limits) -> None:
+    def __init__(self, package: Package, log: Log, plan: Plan, limits: Limits, eager: Eager = _NO_EAGER) -> None:
         self._package = package
         self._log = log
         self._plan = plan
         self._limits = limits
+        self._eager = eager
         self._collector = Collector(plan, limits)
         everything = (inner for program in package.programs for inner in (program, *program.embedded))
         self._locators: dict[str | None, Locator] = {program.name: Locator(program) for program in everything}
@@ -92,7 +95,7 @@ class _Phases:
         self._note_what_was_not_read()
         summaries = [self._check_program(context) for context in file.programs]
         if programs or self._package.compiled:
-            self._go_deep(file.programs, summaries, progress)
+            self._go_deep(file, summaries, progress)
             collector.report_unused_suppressions()
         for gap in self._log.gaps:
             collector.skip(gap)
@@ -153,13 +156,13 @@ class _Phases:
                     for finding in rule.check(program, context):
                         self._collector.add(rule.name, finding, self._locators[program.name])
 
-    def _go_deep(self, contexts: list[Context], summaries: list[ProgramSummary], progress: Progress | None) -> None:
+    def _go_deep(self, file: FileContext, summaries: list[ProgramSummary], progress: Progress | None) -> None:
         if not self._plan.deep:
             what = "shape re-derivation and the weights' data"
             self._log.gaps.append(Gap("deep-not-requested", what, "not requested; use deep"))
             return
         with contained(self._log, "the deep check"):
-            for rule, context, result in check_deeply(self._package, contexts, summaries, progress):
+            for rule, context, result in check_deeply(self._package, file, summaries, progress, self._eager):
                 self._collector.add(rule, result, self._locators[context.program.name] if context else _NOWHERE)
 
 

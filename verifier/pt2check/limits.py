@@ -32,8 +32,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     seconds: Cap = 1_800
     memory_bytes: Cap = 16 * GIB
     loop_steps: Cap = 100_000
-    trial_operations: Cap = 200_000_000_000
-    trial_bytes: Cap = GIB
+    trial_operations: Cap = 1_000_000_000_000
+    trial_bytes: Cap = 512 * MIB
 
     @classmethod
     def from_environment(cls) -> Self:

@@ -2,7 +2,7 @@
 
 import json
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from pt2check.archive import impostors
 from pt2check.archive.layouts import find_contents
@@ -29,6 +29,8 @@ class Package(Struct):
     compiled: list[CompiledModel] = []
     size: int | None = None
     thin: bool = False
+    # What reading it found, before any policy had a say.
+    log: Log = field(default_factory=Log)
 
 
 def read_file(source: ByteSource, limits: Limits, log: Log) -> Package:

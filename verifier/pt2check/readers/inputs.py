@@ -34,7 +34,7 @@ def read(source: Checkable, limits: Limits, log: Log, files: ExitStack) -> Packa
             package = Package([read_live(cast("ExportedProgram", source), limits, log)])
         else:
             package = read_file(_open(source, limits, files), limits, log)
-    package.thin = isinstance(source, ThinUpload)
+    package.thin, package.log = isinstance(source, ThinUpload), log
     return package
 
 
