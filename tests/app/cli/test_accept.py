@@ -11,6 +11,7 @@ from tests.app.cli.commands import reports, run, write
 from tests.checking import diagnostics, found
 from tests.editing import SAMPLES, EditableArchive, as_torch_saves, stand_in_pickle
 from tests.models import Conv, save, saved
+from tests.servers import dead_url
 
 FILE = Path("pt2check-accepted.toml")
 
@@ -115,4 +116,4 @@ def test_they_need_a_path_and_no_server():
     run("accept", "models")
     with pytest.raises(UsageError, match="needs a path"):
         verify(saved("mlp"), accepted=FILE)
-    assert run("verify", "models", "--accepted", FILE, "--server", "http://127.0.0.1:1").exit_code == 2
+    assert run("verify", "models", "--accepted", FILE, "--server", dead_url()).exit_code == 2

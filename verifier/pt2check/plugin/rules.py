@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from pt2check_schemas.report import Severity
 
 _NAME = re.compile(r"[a-z][a-z0-9_-]*/[a-z0-9][a-z0-9_-]*")
 _MARK = "__pt2check_rule__"
+_ALL_DECLARED = "__pt2check_rules__"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,14 @@ Check = Callable[Concatenate[Program, ...], Iterable[Finding] | None]
 AnyCheck = TypeVar("AnyCheck", bound=Check)
 
 
+@dataclass(frozen=True, eq=False)
+class _Declared:
+    check: Check
+    name: str
+    severity: Severity
+    options: type[BaseModel]
+
+
 def rule(name: str, severity: Severity = "error") -> Callable[[AnyCheck], AnyCheck]:
     """Make a rule of a function that takes a `Program` and yields `Finding`s.
 
@@ -48,9 +58,13 @@ def rule(name: str, severity: Severity = "error") -> Callable[[AnyCheck], AnyChe
         raise ValueError('a rule needs a name in lower case, with your prefix: write `@rule("acme/no-debug-modules")`')
     if severity not in get_args(Severity):
         raise ValueError(f"the severity of `{name}` must be `error`, `warning` or `note`, not {severity!r}")
+    module = sys._getframe(1).f_globals
 
     def mark(check: AnyCheck) -> AnyCheck:
-        setattr(check, _MARK, (name, severity, _options_of(check, name)))
+        declared = _Declared(check, name, severity, _options_of(check, name))
+        setattr(check, _MARK, declared)
+        # The module keeps each one, so that none is lost when a loop makes them, or two functions share a name.
+        module.setdefault(_ALL_DECLARED, []).append(declared)
         return check
 
     return mark
@@ -72,14 +86,14 @@ def _options_of(check: Check, name: str) -> type[BaseModel]:
 
 
 def rules_in(holder: object, origin: str) -> list[Rule]:
-    """The rules that a module holds, or the one that a function is."""
+    """The rules that a module declares or imports, or the one that a function is."""
     held = vars(holder).values() if isinstance(holder, ModuleType) else [holder]
-    checks = dict.fromkeys(value for value in held if inspect.isfunction(value) and hasattr(value, _MARK))
-    return [_as_rule(check, origin) for check in checks]
+    marked = [getattr(value, _MARK) for value in held if inspect.isfunction(value) and hasattr(value, _MARK)]
+    return [_as_rule(declared, origin) for declared in dict.fromkeys([*getattr(holder, _ALL_DECLARED, ()), *marked])]
 
 
-def _as_rule(check: Check, origin: str) -> Rule:
-    name, severity, options = getattr(check, _MARK)
+def _as_rule(declared: _Declared, origin: str) -> Rule:
+    check, name, options = declared.check, declared.name, declared.options
 
     def run(program: model.Program, context: Context) -> Iterator[findings.Finding | findings.Gap]:
         if level_of(name, context.plan) == "off":
@@ -97,7 +111,7 @@ def _as_rule(check: Check, origin: str) -> Rule:
 
     manual = check.__doc__ or f"A rule of {origin}."
     needs = model.Fact.GRAPH | model.Fact.SIGNATURE
-    own = Rule(name, severity, manual, check=run, needs=needs, plugin=origin, options=options)
+    own = Rule(name, declared.severity, manual, check=run, needs=needs, plugin=origin, options=options)
     return own
 
 

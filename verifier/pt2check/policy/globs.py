@@ -35,7 +35,7 @@ def matches(globs: Sequence[str], folder: Path, file: Path) -> bool:
 
 def literal(path: str) -> str:
     """The glob that matches only this path."""
-    escaped = re.sub(r"[*?\[]", r"[\g<0>]", path)
+    escaped = re.sub(r"[*?]", r"[\g<0>]", path.replace("[", r"\["))
     return escaped if "/" in path and not path.startswith(("!", "#")) else f"/{escaped}"
 
 

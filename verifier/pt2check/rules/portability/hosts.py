@@ -23,6 +23,8 @@ from pt2check.rules.weights import about
 
 # The kinds of output that torch's loader takes. Its writer takes any argument.
 _LOADABLE_OUTPUTS = frozenset({"tensor", "sym_int", "sym_bool", "sym_float", "int", "float", "bool", "none", "unknown"})
+# Importing these libraries imports a module of torch that registers operators.
+_IMPORTED_BY = {"torch.ao.quantization.fx._decomposed": ("torchao", "executorch.exir")}
 _TRITON = "torch.ops.higher_order.triton_kernel_wrapper_functional"
 
 
@@ -242,7 +244,8 @@ def _measured_target(context: Context) -> Release | None:
 
 def _is_imported(name: str, imports: tuple[str, ...]) -> bool:
     """torch itself does not import all of its modules, so naming it says nothing more."""
-    return any(f"{name}.".startswith(f"{module}.") for module in imports if module != "torch")
+    names = (name, *_IMPORTED_BY.get(name, ()))
+    return any(f"{name}.".startswith(f"{module}.") for name in names for module in imports if module != "torch")
 
 
 def _beyond_imports(context: Context) -> str:
