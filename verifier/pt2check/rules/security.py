@@ -86,10 +86,10 @@ def unknown_import(program: Program, context: Context) -> Findings:
         torch.export.register_dataclass(Batch, serialized_type_name="acme.Batch")
         program = export(model, (Batch(ids, mask),))  # the samples pickle the class
     """
-    for found in _unvetted(context):
+    for found, way_out in _with_ways_out(program, context):
         if not reviewed_global(found.name):
             flag = f"--allow-global {shlex.quote(found.name[:200])}"
-            yield _about(found, "", f"if you know and trust it, pass `{flag}`; if not, do not load the file")
+            yield _about(found, "", f"if you know and trust it, pass `{flag}`; if not, do not load the file{way_out}")
 
 
 @rule("security/library-import", "warning", Fact.NOTHING)
@@ -108,10 +108,21 @@ def library_import(program: Program, context: Context) -> Findings:
         torchao.quantization.quantize_(model, Int8WeightOnlyConfig())
         program = export(model, (x,))
     """
-    for found in _unvetted(context):
+    for found, way_out in _with_ways_out(program, context):
         if package := reviewed_global(found.name):
-            help = f"the host needs {package}; to accept that, pass `--allow-global {found.name}`"
+            help = f"the host needs {package}; to accept that, pass `--allow-global {found.name}`{way_out}"
             yield _about(found, f", a data class of {package}", help)
+
+
+def _with_ways_out(program: Program, context: Context) -> Iterator[tuple[Import, str]]:
+    """The author can avoid an import that only the sample inputs make. torch enforces guards only with samples."""
+    imports = list(_unvetted(context))
+    samples = program.samples.member if program.samples else None
+    elsewhere = {found.name for found in imports if found.member is None or found.member != samples}
+    way_out = ". Only the sample inputs need it: export with plain tensors, tuples and dicts as inputs"
+    if not program.guards:
+        way_out += ", or set `program.example_inputs = None` before saving"
+    return ((found, "" if found.name in elsewhere else way_out) for found in imports)
 
 
 def _unvetted(context: Context) -> Iterator[Import]:
