@@ -5,7 +5,7 @@ from pt2check.plan.plan import Plan
 
 def weakened_by(asked: Plan, granted: Plan) -> list[str]:
     """The options with which a file can pass that `granted`, the plan without them, would fail."""
-    accepted = asked.placement and asked.placement.accepted
+    accepted = asked.placement.accepted if asked.placement else None
     weakens = {
         "allow_global": not asked.allowed_globals <= granted.allowed_globals,
         "allow_compiled": asked.allow_compiled and not granted.allow_compiled,

@@ -87,7 +87,7 @@ def _summary(session: Session, row: RecheckRow) -> RecheckSummary:
         state="done" if finished == total else "running" if finished else "queued",
         submitter=row.submitter,
         created_at=row.created_at,
-        finished_at=max(last for _, _, last in groups) if finished == total else None,
+        finished_at=max(last for _, _, last in groups if last) if finished == total else None,
         model=row.model,
         versions=row.versions,
         policy=row.policy,
