@@ -1,14 +1,18 @@
 """What routes are handed: the running service, and who is calling."""
 
-import base64
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Path, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
+from starlette.datastructures import QueryParams
 
 from pt2check_app.service import Service
+from pt2check_app.storage.tables import ReportRow
+from pt2check_app.web import credentials
 from pt2check_app.web.auth import Caller, Tokens
+from pt2check_app.web.pages import is_browser
+from pt2check_app.web.sessions import is_own_request
 from pt2check_app.web.uploads import Uploads
 from pt2check_app.web.verifier import Verifier
 from pt2check_schemas.jobs import Name
@@ -23,6 +27,9 @@ class AppState:
     uploads: Uploads
     verifier: Verifier
 
+    def identify(self, request: Request) -> Caller | None:
+        return credentials.identify(request, self.tokens, self.service.settings.base_url(""))
+
 
 async def context(request: Request) -> AppState:
     current: AppState = request.app.state.context
@@ -32,27 +39,23 @@ async def context(request: Request) -> AppState:
 Current = Annotated[AppState, Depends(context)]
 
 
-async def caller(
-    request: Request, current: Current, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]
-) -> Caller:
-    # A link cannot carry a header, so the browser is told to ask for a password, which is the token. It then sends
-    # that unasked, on another site's behalf too, so it counts only for reading a report.
-    link = request.method == "GET" and request.url.path.startswith("/v1/reports/")
-    token = credentials.credentials if credentials else _password(request) if link else None
-    if (known := current.tokens.identify(token)) is None:
-        detail = "the token is wrong" if token else "send a token, as `Authorization: Bearer TOKEN`"
-        raise HTTPException(401, detail, {"WWW-Authenticate": f'{"Basic" if link else "Bearer"} realm="pt2check"'})
+async def caller(request: Request, current: Current, _: Annotated[object, Depends(bearer)]) -> Caller:
+    """`bearer` only puts the token in the OpenAPI schema."""
+    if (known := current.identify(request)) is None:
+        sent = credentials.token_of(request)
+        detail = "the token is wrong" if sent else "send a token, as `Authorization: Bearer TOKEN`"
+        # For `Basic`, a browser would put its own dialog in front of the sign-in page.
+        scheme = "Basic" if credentials.takes_password(request) and not is_browser(request) else "Bearer"
+        raise HTTPException(401, detail, {"WWW-Authenticate": f'{scheme} realm="pt2check"'})
     request.state.caller = known.name
     return known
 
 
-def _password(request: Request) -> str | None:
-    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
-    try:
-        username, _, password = base64.b64decode(encoded).decode().partition(":")
-    except ValueError:
-        return None
-    return (password or username) if scheme.lower() == "basic" else None
+async def own_form(request: Request, current: Current) -> QueryParams:
+    """The fields of a form on one of our pages."""
+    if not is_own_request(request, current.service.settings.base_url("")):
+        raise HTTPException(403, "the form is not from this server's pages; behind a proxy, set PT2CHECK_PUBLIC_URL")
+    return QueryParams(await current.uploads.delivery(request))
 
 
 async def base_url(request: Request, current: Current) -> str:
@@ -60,5 +63,15 @@ async def base_url(request: Request, current: Current) -> str:
 
 
 Calling = Annotated[Caller, Depends(caller)]
+OwnForm = Annotated[QueryParams, Depends(own_form)]
 BaseUrl = Annotated[str, Depends(base_url)]
 Id = Annotated[Name, Path(examples=["18f3a2b4c5d6e7f80123456789abcdef"])]
+
+
+def stored_row(id: Id, current: Current, caller: Calling) -> ReportRow:
+    if (row := current.service.reports.get(id, caller)) is None:
+        raise HTTPException(404, "there is no such report; it may be past its retention, or another caller's")
+    return row
+
+
+StoredReport = Annotated[ReportRow, Depends(stored_row)]

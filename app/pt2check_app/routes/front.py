@@ -1,30 +1,35 @@
-"""The front page: drop a file, read its report. It holds no data, so it needs no token."""
+"""The pages that hold no data: the front page, where a file is dropped, and the API reference."""
 
-from functools import cache
-from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, FileSystemLoader
-from markupsafe import Markup
 
-from pt2check.report.render.html import theme
+from pt2check_app.routes.dependencies import Calling, Current
+from pt2check_app.routes.verify import VerifyQuery
+from pt2check_app.web import pages
+from pt2check_app.web.pages.forms import choices
 
-# The report's frame inherits this policy, so it must admit the report's inline script. The report narrows it to a hash.
-POLICY = (
-    "default-src 'none'; connect-src 'self'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
-
-router = APIRouter()
+router = APIRouter(include_in_schema=False)
 
 
-@router.get("/", include_in_schema=False)
-def front_page() -> HTMLResponse:
-    return HTMLResponse(_page(), headers={"Content-Security-Policy": POLICY})
+@router.get("/")
+def front_page(request: Request, current: Current) -> HTMLResponse:
+    if current.identify(request) is None:
+        return pages.page(request, "sign_in.html", next="")
+    return pages.page(request, "front.html", choices=choices(current.service))
 
 
-@cache
-def _page() -> str:
-    environment = Environment(loader=FileSystemLoader(Path(__file__).with_name("front_page")), autoescape=True)
-    return environment.get_template("front.html").render(theme=Markup(theme()))
+@router.get("/preflight", status_code=204)
+def preflight(
+    query: Annotated[VerifyQuery, Query()], upload_length: Annotated[int, Header()], current: Current, _: Calling
+) -> Response:
+    """Would `POST /v1/verify` refuse this? A browser reads no answer until it has sent the whole file."""
+    query.admit(current.service)
+    current.uploads.admit(upload_length)
+    return Response(status_code=204, headers={"Cache-Control": "no-store"})
+
+
+@router.get("/docs")
+def api_reference() -> HTMLResponse:
+    return HTMLResponse(pages.render("docs.html"))

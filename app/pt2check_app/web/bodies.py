@@ -48,6 +48,7 @@ class _Form:
     def __init__(self, boundary: bytes, folder: Path, limits: Limits, stack: ExitStack) -> None:
         self._folder, self._limits, self._stack = folder, limits, stack
         self._writers: dict[str, FileWriter] = {}
+        self._named: set[str] = set()
         self._header_name = self._header_value = self._disposition = b""
         self._field = ""
         self._complete = False
@@ -76,9 +77,12 @@ class _Form:
     def finish(self) -> dict[str, StoredFile]:
         if not self._complete:
             raise UsageError("the form ends before its closing boundary")
-        if "file" not in self._writers:
+        files = {field: writer.finish() for field, writer in self._writers.items()}
+        # Browsers and Swagger UI send a field for which no file was chosen, with no file name and no content.
+        files = {field: file for field, file in files.items() if file.size or field in self._named}
+        if "file" not in files:
             raise UsageError("the form has no field named `file`; with curl, use -F file=@model.pt2")
-        return {field: writer.finish() for field, writer in self._writers.items()}
+        return files
 
     def _on_header_name(self, data: bytes, start: int, end: int) -> None:
         self._header_name += data[start:end]
@@ -102,6 +106,8 @@ class _Form:
             )
         if field in self._writers:
             raise UsageError(f"the form has the field `{field}` twice; send one request for each file")
+        if parameters.get(b"filename"):
+            self._named.add(field)
         name = parameters.get(b"filename", b"").decode(errors="replace") or FIELDS[field]
         self._writers[field] = self._stack.enter_context(FileWriter(self._folder / field, name, self._limits))
 

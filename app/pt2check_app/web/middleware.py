@@ -6,6 +6,7 @@ import secrets
 import time
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pt2check_app.monitoring import metrics
@@ -44,7 +45,7 @@ class RequestMiddleware:
         except Exception as error:
             if status:
                 raise
-            await problem_for(error)(scope, receive, send_marked)
+            await problem_for(Request(scope), error)(scope, receive, send_marked)
         finally:
             _observe(scope, status, time.perf_counter() - started)
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
@@ -18,6 +18,8 @@ from pt2check_app.checking.files import is_disk_full, printable
 from pt2check_app.checking.runner import AbandonedError
 from pt2check_app.monitoring.logs import request_id
 from pt2check_app.registries.base import SignatureError
+from pt2check_app.web import pages
+from pt2check_app.web.prefix import own_path
 from pt2check_schemas.problems import Problem
 
 log = logging.getLogger(__name__)
@@ -35,41 +37,66 @@ MEANINGS = {
 }
 
 
+class _Refusal(NamedTuple):
+    status: int
+    detail: str
+    headers: Mapping[str, str] | None = None
+
+
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """The OpenAPI responses for these problems."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
 
 
-def problem_for(error: Exception) -> Response:
+def problem_for(request: Request, error: Exception) -> Response:
+    """A browser gets the problem as a page."""
+    status, detail, headers = _refusal(error)
+    problem = Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=printable(detail, 2000),
+        request_id=request_id.get() or "",
+    )
+    if not pages.is_browser(request):
+        return Response(problem.model_dump_json() + "\n", status, headers, MEDIA_TYPE)
+    return pages.page(request, "sign_in.html" if status == 401 else "problem.html", status, headers, problem=problem)
+
+
+def explain(error: Exception) -> str:
+    """The problem's detail, for a page that shows it beside its form."""
+    return _refusal(error).detail
+
+
+def _refusal(error: Exception) -> _Refusal:
     match error:
         case HTTPException():
-            return _problem(error.status_code, error.detail, error.headers)
+            return _Refusal(error.status_code, error.detail, error.headers)
         case RequestValidationError() | ValidationError():
-            return _problem(400, _mistakes(error.errors()))
+            return _Refusal(400, _mistakes(error.errors()))
         case UsageError():
-            return _problem(400, str(error))
+            return _Refusal(400, str(error))
         case ClientDisconnect() | AbandonedError():
-            return _problem(400, "the client went away")
+            return _Refusal(400, "the client went away")
         case SignatureError():
-            return _problem(401, str(error))
+            return _Refusal(401, str(error))
         case LimitError():
-            return _problem(413, str(error))
+            return _Refusal(413, str(error))
         case OSError() if is_disk_full(error):
             log.error("the disk is full")
-            return _problem(507, "the server's disk has no room for the file; nothing was stored")
+            return _Refusal(507, "the server's disk has no room for the file; nothing was stored")
         case SQLAlchemyError():
             log.error("the database failed", exc_info=error)
-            return _problem(503, "the server's database is unreachable or full; nothing was stored", RETRY_AFTER)
+            return _Refusal(503, "the server's database is unreachable or full; nothing was stored", RETRY_AFTER)
         case _:
             log.error("request failed", exc_info=error)
-            return _problem(503, "an internal error; the server's log has the cause, under this request's id")
+            return _Refusal(503, "an internal error; the server's log has the cause, under this request's id")
 
 
 async def handle(request: Request, error: Exception) -> Response:
-    response = problem_for(error)
+    response = problem_for(request, error)
     # Starlette names only the methods of the first route that has the path.
-    if response.status_code == 405 and (methods := request.app.openapi()["paths"].get(request.url.path)):
+    if response.status_code == 405 and (methods := request.app.openapi()["paths"].get(own_path(request.scope))):
         response.headers["Allow"] = ", ".join(methods).upper()
     return response
 
@@ -80,13 +107,3 @@ def _mistakes(errors: Sequence[Any]) -> str:
         return f"`{place}`: " + ("there is no such name" if error["type"] == "extra_forbidden" else error["msg"])
 
     return "; ".join(describe(error) for error in errors)
-
-
-def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    problem = Problem(
-        title=HTTPStatus(status).phrase,
-        status=status,
-        detail=printable(detail, 2000),
-        request_id=request_id.get() or "",
-    )
-    return Response(problem.model_dump_json() + "\n", status, headers, MEDIA_TYPE)

@@ -42,6 +42,14 @@ class Uploads:
         # Two keep up with the event loop. A thread for each upload would crowd it off the CPU.
         self._writers = CapacityLimiter(2)
 
+    def admit(self, size: int) -> None:
+        """Make each refusal that the size alone decides."""
+        require_within_limit(size, self._service.limits)
+        require_room(self._service.folder.own, size)
+        if self._in_flight >= self._service.settings.concurrent_uploads:
+            detail = f"the server is busy with {self._in_flight} uploads (PT2CHECK_CONCURRENT_UPLOADS)"
+            raise HTTPException(429, detail, RETRY_AFTER)
+
     @asynccontextmanager
     async def receive(
         self, request: Request, terms: Terms, *, name: str | None = None, thin: bool = False
@@ -49,8 +57,7 @@ class Uploads:
         """The check of the body's files, which are deleted afterwards."""
         service = self._service
         declared = int(request.headers.get("content-length", 0))
-        require_within_limit(declared, service.limits)
-        require_room(service.folder.own, declared)
+        self.admit(declared)
         with self._slot():
             folder = service.folder.new_scratch()
             try:
@@ -65,7 +72,7 @@ class Uploads:
                 await run_in_threadpool(_clean_up, folder, large=not 0 < declared < BATCH)
 
     async def delivery(self, request: Request) -> bytes:
-        """A webhook's body. It takes no slot, since MLflow drops an event that is refused for a few seconds."""
+        """A webhook's or a form's body. It takes no slot, since MLflow drops an event that is refused for seconds."""
         body = bytearray()
         async for chunk in self._chunks(request):
             body += chunk
@@ -75,9 +82,6 @@ class Uploads:
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
-        if self._in_flight >= self._service.settings.concurrent_uploads:
-            detail = f"the server is busy with {self._in_flight} uploads (PT2CHECK_CONCURRENT_UPLOADS)"
-            raise HTTPException(429, detail, RETRY_AFTER)
         self._in_flight += 1
         try:
             with metrics.UPLOADS.track_inprogress():

@@ -76,13 +76,11 @@ def test_a_password_that_a_browser_remembers_only_reads_reports(guarded):
     problem(call(guarded, "GET", "/v1/jobs", auth=("", ONE)), 401)
 
 
-def test_a_browser_opens_a_report_link_with_the_token_as_password(guarded):
-    link = finished(guarded, submit(guarded, broken(), token=ONE), token=ONE)["reports"][0]["url"]
+def test_a_report_link_takes_the_token_as_password(guarded):
+    link = verify(guarded, broken(), token=ONE).headers["content-location"]
 
-    with chromium() as browser, open_page(browser, http_credentials={"username": "me", "password": ONE}) as page:
-        page.goto(f"{link}?format=html")
-
-        assert "relu_fused" in page.inner_text("body")
+    assert call(guarded, "GET", link).headers["www-authenticate"].startswith("Basic")
+    assert "relu_fused" in call(guarded, "GET", link, auth=("me", ONE)).text
 
 
 def test_the_docs_page_works_with_a_token_and_no_internet(guarded):

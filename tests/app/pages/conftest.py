@@ -1,0 +1,39 @@
+import pytest
+
+from tests.app.pages.proxy import running_proxy
+from tests.app.pages.visits import ADMIN, SPEECH, VISION, sign_in
+from tests.browser import open_page
+from tests.servers import running_server
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """A server with named tokens. Each test keeps to model names of its own."""
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "tokens").write_text(f"vision {VISION}\nspeech {SPEECH}\nops {ADMIN} admin\n")
+    settings = {"PT2CHECK_TOKENS_FILE": folder / "tokens", "PT2CHECK_WORKERS": 1, "PT2CHECK_MAX_UPLOAD_BYTES": 10**8}
+    with running_server(folder / "data", **settings) as server:
+        yield server
+
+
+@pytest.fixture
+def proxy(site):
+    with running_proxy(site.url) as running:
+        yield running
+
+
+@pytest.fixture
+def stranger(browser, proxy):
+    """The front page, under a prefix. No page may ask for anything outside it, or put a token in an address."""
+    requests = []
+    with open_page(browser, viewport={"width": 1366, "height": 657}) as page:
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(f"{proxy.url}/")
+        yield page
+    assert [url for url in requests if not url.startswith((proxy.url, "data:", "blob:")) or "s3cret" in url] == []
+
+
+@pytest.fixture
+def page(stranger):
+    sign_in(stranger, VISION)
+    return stranger
