@@ -5,14 +5,16 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi.responses import HTMLResponse
 from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from pt2check.report.render import MEDIA_TYPES, render
-from pt2check_app.routes.dependencies import BaseUrl, Calling, Current, Id
+from pt2check_app.routes.dependencies import BaseUrl, Calling, Current, StoredReport
 from pt2check_app.routes.queries import FormatQuery, PageQuery
 from pt2check_app.storage.keys import Filters
-from pt2check_app.storage.reports import report_of
-from pt2check_app.web.openapi import FAILED, report_response
+from pt2check_app.storage.reports import entry, report_of
+from pt2check_app.web import pages
+from pt2check_app.web.openapi import ENVELOPE_TYPE, FAILED, report_response
 from pt2check_app.web.problems import documented
 from pt2check_schemas.fleet import ReportPage
 from pt2check_schemas.jobs import Name
@@ -20,8 +22,6 @@ from pt2check_schemas.options import Format
 from pt2check_schemas.report import Report, Verdict
 
 router = APIRouter(tags=["Reports"])
-
-ENVELOPE_TYPE = "application/vnd.dsse.envelope.v1+json"
 
 
 def _in_utc(text: str | datetime) -> datetime:
@@ -77,8 +77,8 @@ def list_reports(
     response_class=Response,
     responses={200: report_response("The report, whatever its verdict.", FAILED), **documented(400, 404, 503)},
 )
-def get_report(id: Id, query: Annotated[LinkQuery, Query()], current: Current, caller: Calling) -> Response:
-    """A browser asks for a user name and a password: the password is the token, and the name is ignored."""
-    if (row := current.service.reports.get(id, caller)) is None:
-        raise HTTPException(404, "there is no such report; it may be past its retention, or another caller's")
+def get_report(row: StoredReport, query: Annotated[LinkQuery, Query()]) -> Response:
+    """A browser is asked to sign in. The token is also taken as the password of HTTP Basic authentication."""
+    if query.format == "html":
+        return HTMLResponse(pages.render("stored_document.html", reports=[report_of(row)], entry=entry(row, "")))
     return rendered(report_of(row), row.attestation, query.format)
