@@ -80,9 +80,10 @@ def _load(folder: Path) -> dict[Path, Policy]:
             policies[path] = load_policy(path)
         except UsageError as error:
             mistakes[path] = error
-    # A dialect file is no policy, but it may lie beside the policy that names it.
-    dialects = {(folder / name).resolve() for policy in policies.values() for name in policy.document.dialect_files}
-    if messages := [str(error) for path, error in mistakes.items() if path.resolve() not in dialects]:
+    # A file of a dialect or of accepted findings is no policy, but it may lie beside the policy that names it.
+    parts = {(folder / name).resolve() for policy in policies.values() for name in policy.document.dialect_files}
+    parts |= {policy.accepted.path.resolve() for policy in policies.values() if policy.accepted}
+    if messages := [str(error) for path, error in mistakes.items() if path.resolve() not in parts]:
         raise UsageError("\n".join(messages))
     return policies
 
