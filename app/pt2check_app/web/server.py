@@ -1,5 +1,6 @@
 """Starting the server."""
 
+import gc
 import ipaddress
 import logging
 import socket
@@ -35,6 +36,8 @@ def run_server(settings: Settings, host: str, port: int, *, run_jobs: bool) -> N
             resources.enter_context(running_jobs(service, runner, settings.base_url(url)))
         app = create_app(AppState(service, tokens, Uploads(service), Verifier(service, runner)), resources)
         log.info("listening on %s", url, extra={"data_dir": str(service.folder.root), "tokens": tokens.required})
+        # The libraries and the app live to the end, and each full collection would walk them all.
+        gc.freeze()
         HttpServer(app).run([listener])
 
 

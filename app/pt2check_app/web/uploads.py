@@ -6,11 +6,11 @@ import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException, Request
-from starlette.concurrency import run_in_threadpool
 
 from pt2check.limits import MIB
 from pt2check_app.checking.checks import Check, Terms
@@ -21,6 +21,8 @@ from pt2check_app.web.bodies import Body, open_body
 from pt2check_app.web.problems import RETRY_AFTER
 
 BATCH = 4 * MIB
+# Up to this size, handing work to a thread costs more than the work.
+SMALL = 256 * 1024
 PROGRESS = 64 * 1024
 DELIVERY_BYTES = 4 * MIB
 
@@ -41,6 +43,8 @@ class Uploads:
         self._in_flight = 0
         # Two keep up with the event loop. A thread for each upload would crowd it off the CPU.
         self._writers = CapacityLimiter(2)
+        # The common threads can all be waiting for the database, and a verdict must not.
+        self._threads = CapacityLimiter(service.settings.concurrent_uploads)
 
     def admit(self, size: int) -> None:
         """Make each refusal that the size alone decides."""
@@ -68,8 +72,12 @@ class Uploads:
                 file = replace(files["file"], name=name) if name else files["file"]
                 yield Check(terms, file, files.get("baseline"), thin)
             finally:
-                # Deleting gigabytes takes long enough to stall every other request.
-                await run_in_threadpool(_clean_up, folder, large=not 0 < declared < BATCH)
+                if 0 < declared <= SMALL:
+                    _clean_up(folder, large=False)
+                else:
+                    # Deleting gigabytes takes long enough to stall every other request.
+                    clean_up = partial(_clean_up, folder, large=not 0 < declared < BATCH)
+                    await to_thread.run_sync(clean_up, limiter=self._threads)
 
     async def delivery(self, request: Request) -> bytes:
         """A webhook's or a form's body. It takes no slot, since MLflow drops an event that is refused for seconds."""
@@ -96,8 +104,11 @@ class Uploads:
             async for batch in self._batches(request):
                 if writing:
                     await writing
-                # A small upload need not queue behind the batches of large ones.
-                limiter = self._writers if sum(map(len, batch)) >= BATCH else None
+                if (size := sum(map(len, batch))) <= SMALL:
+                    body.write(batch)
+                    continue
+                # An upload of one batch need not queue behind those of large ones.
+                limiter = self._writers if size >= BATCH else self._threads
                 writing = asyncio.ensure_future(to_thread.run_sync(body.write, batch, limiter=limiter))
         finally:
             if writing:
