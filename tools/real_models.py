@@ -1,4 +1,5 @@
-"""Export real models with their real weights, as users do, and verify each from the CLI and over a server.
+"""Export real models with their real weights, as users do, and verify each from the CLI, over a server, and
+against its eager model.
 
 Needs `transformers` beside pt2check, and downloads the models by name. Run from the repository's top:
 
@@ -22,6 +23,7 @@ import torch
 import transformers
 from torch.export import Dim
 
+import pt2check
 from tests.servers import running_server
 
 LEAST_DERIVED = 0.95
@@ -58,17 +60,22 @@ MODELS: dict[str, tuple[str, str, Callable[[], dict[str, Any]]]] = {
 }
 
 
+def eager_model(name: str, **options: str) -> torch.nn.Module:
+    kind, hub_name, _ = MODELS[name]
+    model: torch.nn.Module = getattr(transformers, kind).from_pretrained(hub_name, **options)
+    return model.eval()
+
+
 def export_with_dynamic_batch(model: torch.nn.Module, kwargs: dict[str, Any]) -> torch.export.ExportedProgram:
     shapes = {name: {0: Dim.AUTO} if isinstance(value, torch.Tensor) else None for name, value in kwargs.items()}
-    return torch.export.export(model.eval(), (), kwargs, dynamic_shapes=shapes)
+    return torch.export.export(model, (), kwargs, dynamic_shapes=shapes)
 
 
 def exported_files(name: str, folder: Path) -> list[Path]:
     """The model as it is exported, and after `run_decompositions()`."""
     plain, decomposed = folder / f"{name}.pt2", folder / f"{name}_decomposed.pt2"
     if not decomposed.exists():
-        kind, hub_name, inputs = MODELS[name]
-        load = partial(getattr(transformers, kind).from_pretrained, hub_name)
+        load, inputs = partial(eager_model, name), MODELS[name][2]
         program = export_with_dynamic_batch(load(), inputs())
         torch.export.save(program, plain)
         if name == "gpt2":
@@ -88,23 +95,33 @@ def _from_server(file: Path, url: str) -> Any:
         return httpx.post(f"{url}/v1/verify", files={"file": stream}, timeout=600).json()
 
 
+def against_reference(name: str, file: Path) -> tuple[str, bool]:
+    """What the run did, and whether it ran and compared everything, with no warning."""
+    report = pt2check.verify(file, reference=eager_model(name), strict=True)
+    program = report.programs[0]
+    is_whole = program.ran_nodes == program.nodes and program.compared_calls == program.ran_calls
+    return f"{report.verdict}, {program.compared_calls} calls", is_whole and report.verdict == "passed"
+
+
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("names", nargs=-1, type=click.Choice(list(MODELS)))
 def main(folder: Path, names: tuple[str, ...]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    files = [file for name in names or MODELS for file in exported_files(name, folder)]
+    files = {file: name for name in names or MODELS for file in exported_files(name, folder)}
     sound = True
-    click.echo("| File | Nodes | CLI | Server | Deep | Re-derived | Warnings |\n|---|---|---|---|---|---|---|")
+    click.echo("| File | Nodes | CLI | Server | Deep | Re-derived | Warnings | Reference |\n" + "|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as data, running_server(Path(data)) as server:
-        for file in files:
+        for file, name in files.items():
             deep = _from_cli(file, "--deep")
             verdicts = [report["verdict"] for report in (_from_cli(file), _from_server(file, server.url), deep)]
             program = deep["programs"][0]
             share = program["derived_nodes"] / program["nodes"]
-            cells = [file.stem, f"{program['nodes']:,}", *verdicts, f"{share:.1%}", str(len(deep["violations"]))]
+            warnings = sum(violation["severity"] != "note" for violation in deep["violations"])
+            compared, agrees = against_reference(name, file)
+            cells = [file.stem, f"{program['nodes']:,}", *verdicts, f"{share:.1%}", str(warnings), compared]
             click.echo(f"| {' | '.join(cells)} |")
-            sound &= set(verdicts) == {"passed"} and share >= LEAST_DERIVED
+            sound &= set(verdicts) == {"passed"} and share >= LEAST_DERIVED and agrees
     sys.exit(not sound)
 
 

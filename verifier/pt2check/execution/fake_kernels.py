@@ -1,7 +1,6 @@
 """A walk's kernels with no data: each tensor is its dtype, sizes and strides. They also estimate the call's cost."""
 
 import math
-from collections import ChainMap
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -39,7 +38,7 @@ class Deriver:
     def derive(self, operation: Operation, node: Node, given: list[Any], ambient: Ambient) -> _Derived:
         # The types tell 1 from 1.0 and True, which are equal as keys but promote differently.
         typed = [repr(value) if type(value) is list else (type(value), value) for value in given]
-        key = (operation.callee, node.slots, len(node.results), ambient, *typed)
+        key: Hashable = (operation.callee, node.slots, len(node.results), ambient, *typed)
         if key not in self._known:
             self._known[key] = self._derive(operation, node, given, ambient)
         return self._known[key]
@@ -138,7 +137,7 @@ class FakeKernels:
         read = [graph.value_of(argument) for argument in leaves(node.arguments)]
         sizes = [size for info in (*read, *results) if info for size in info.symbolic]
         symbols = {symbol for size in sizes for symbol in size.formula.symbols if is_data_dependent(symbol)}
-        point = ChainMap({symbol: self._most(symbol) for symbol in symbols}, dict(self._point)) if symbols else None
+        point = {**self._point, **{symbol: self._most(symbol) for symbol in symbols}} if symbols else None
         given, made = ([concrete_at(i, point) if point else self.recorded(i) for i in side] for side in (read, results))
         return cost_of(operation.callee, given, made)
 

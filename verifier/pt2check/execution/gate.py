@@ -34,9 +34,8 @@ class Gate:
 
     def is_walkable(self) -> bool:
         program = self._context.program
-        parts = (*program.graphs, *program.call_groups)
-        is_whole = Fact.GRAPH | Fact.SIGNATURE in program.facts and all(part.fully_read for part in parts)
-        return is_whole and not self.errors(_GRAPH)
+        read = [graph.fully_read for graph in program.graphs] + [group.fully_read for group in program.call_groups]
+        return Fact.GRAPH | Fact.SIGNATURE in program.facts and all(read) and not self.errors(_GRAPH)
 
     def hazards(self) -> list[str]:
         """The rules about structure and security that the program breaks."""
@@ -57,7 +56,7 @@ class Gate:
 def file_hazards(package: Package, file: FileContext) -> list[str]:
     """The same for what the programs of a file share, and for what showed while it was read."""
     rules = {rule.name: rule for rule in _errors(_GRAPH + _FILE)}
-    broken = [flaw.value for flaw, _, _ in package.log.faults if flaw.value in rules]
+    broken: list[str] = [flaw.value for flaw, _, _ in package.log.faults if flaw.value in rules]
     broken += [rule.name for rule in rules.values() if rule.scope == "file" and _is_broken(rule, package, file)]
     return list(dict.fromkeys(broken))
 

@@ -206,7 +206,8 @@ class Walk:
         if callee.schema:
             names = [name for name, _ in named_arguments(node, callee.schema)]
         if callee.kind == "helper":
-            positional, keywords = list(range(len(names))), {}
+            positional = [i for i, slot in enumerate(node.slots) if not slot.by_keyword]
+            keywords = {slot.name: i for i, slot in enumerate(node.slots) if slot.by_keyword}
         elif hasattr(function, "_schema") and all(names):
             try:
                 positional, keywords = operators.as_python_call(function, {name: i for i, name in enumerate(names)})

@@ -9,6 +9,7 @@ from pt2check.execution.trial.differences import Comparer
 from pt2check.execution.trial.instance import Result, Runnable
 from pt2check.execution.walk import Unknown
 from pt2check.program.findings import Finding, Gap, listing, quote
+from pt2check.program.graph import Node
 from pt2check.rules.run import BASELINE_DIFFERENCE, BROKEN_CALL, DIFFERS_FROM_BASELINE
 
 WHAT = "the results against the baseline's"
@@ -40,28 +41,26 @@ class BaselineComparison:
         by_old_port = {id(port): sample for port, sample in zip(old.inputs, samples, strict=True)}
         by_new_port = {id(port): by_old_port[id(was)] for was, port in matching.pairs}
         if len(by_new_port) != len(new.inputs) or len(by_new_port) != len(samples):
-            yield self._broken("the program takes other inputs", None)
+            yield self._broken("the program takes other inputs")
             return
         inputs = [by_new_port[id(port)] for port in new.inputs]
         if refused := refusal(new, inputs):
-            yield self._broken(refused, None)
+            yield self._broken(refused)
             return
         self.result = after = self._new.instance().call(inputs)
         if after.failure:
-            yield self._broken(f"`{after.failure.operation.callee.name}` fails: {after.failure}", after)
+            yield self._broken(f"`{after.failure.operation.callee.name}` fails: {after.failure}", after.failure.node)
         else:
             random = self._old.random_outputs(samples) if before.drew_random_numbers else set()
             random |= self._new.random_outputs(inputs) if after.drew_random_numbers else set()
             yield from self._compare_outputs(before, after, random)
 
-    def _broken(self, why: str, result: Result | None) -> tuple[str, Finding | Gap]:
+    def _broken(self, why: str, at: Node | None = None) -> tuple[str, Finding | Gap]:
         if rules := Gate(self._new.context).errors(_INTERFACE_RULES):
             return "", Gap("run-baseline", WHAT, f"the program does not take the baseline's samples (see `{rules[0]}`)")
         message = f"the baseline runs on its samples, and the program does not: {why}"
         help = "export the model so that it takes the old inputs, or tell its callers and use a newer baseline"
-        return BROKEN_CALL.name, Finding(
-            message=message, help=help, at=result and result.failure and result.failure.node
-        )
+        return BROKEN_CALL.name, Finding(message=message, help=help, at=at)
 
     def _compare_outputs(self, before: Result, after: Result, random: set[int]) -> Iterator[tuple[str, Finding | Gap]]:
         context, old = self._new.context, self._old.context

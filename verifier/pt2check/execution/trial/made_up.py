@@ -56,7 +56,7 @@ def _resized(sample: torch.Tensor, sizes: tuple[int, ...]) -> torch.Tensor:
         return sample
     order = list(range(sample.ndim))
     if not sample.is_contiguous() and 0 not in sample.stride():
-        order.sort(key=lambda dimension: -sample.stride(dimension))
+        order.sort(key=lambda dimension: -sample.stride()[dimension])
     resized = torch.empty_permuted(sizes, order, dtype=sample.dtype, device="cpu")
     if not sample.numel():
         return resized.zero_()

@@ -48,6 +48,8 @@ class Trial:
         # The nodes at which something was found, so that a later call does not report it again.
         self._reported: set[Node] = set()
         self._compared_with_baseline = False
+        # Known once a call that is no larger than the samples has passed it.
+        self._samples_pass_budget = False
 
     @property
     def compared_calls(self) -> int:
@@ -184,7 +186,9 @@ class Trial:
         if excess is None:
             return wanted
         variant = None
-        if wanted.end and wanted.end.side == "high":
+        if wanted.end is None or wanted.end.side == "low":
+            self._samples_pass_budget = True
+        elif not self._samples_pass_budget:
             symbol, hint = wanted.end.symbol, int(self._context.interface.hints[wanted.end.symbol])
             distance = int(wanted.new_sizes[symbol]) - hint
             nearer = (self._ends.ends.nearest(symbol, hint + (distance >> i)) for i in range(1, distance.bit_length()))

@@ -53,8 +53,11 @@ class Store:
 
     def _storage(self, payload: Payload, written: bool) -> torch.UntypedStorage:
         if isinstance(payload.blob, Memory):
-            storage = payload.blob.storage
-            return storage.clone() if written and storage.device.type == "cpu" else storage.cpu()
+            storage: Any = payload.blob.storage
+            on_cpu: torch.UntypedStorage = (
+                storage.clone() if written and storage.device.type == "cpu" else storage.cpu()
+            )
+            return on_cpu
         if not payload.size:
             return torch.UntypedStorage(0)
         view = self._bytes_of(payload.blob)[payload.start : payload.start + payload.size]
@@ -70,7 +73,7 @@ class Store:
                 self._files[descriptor] = self._mapped(descriptor)
             return self._files[descriptor][blob.start : blob.start + blob.size]
         if blob not in self._copies:
-            self._copies[blob] = copy = memoryview(torch.empty(blob.size, dtype=torch.uint8).numpy())
+            self._copies[blob] = copy = torch.empty(blob.size, dtype=torch.uint8).numpy().data
             at = 0
             try:
                 for chunk in blob.chunks():
