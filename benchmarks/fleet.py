@@ -111,9 +111,11 @@ def pages(postgresql: bool, large: int) -> None:
 
 
 def page_seconds(service: Service, caller: Caller, filters: Filters) -> float:
-    started = time.perf_counter()
+    # SQLite runs in this process, so its CPU time is its cost, whatever else the machine does.
+    clock = time.perf_counter if service.settings.database_url else time.process_time
+    started = clock()
     service.reports.page(caller, filters, "", limit=PAGE)
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def cpu_seconds(processes: list[Process]) -> float:

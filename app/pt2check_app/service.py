@@ -1,6 +1,5 @@
 """The parts that the server, a worker and a backfill share, built from the settings."""
 
-from dataclasses import replace
 from typing import Self
 
 from sqlalchemy.exc import DBAPIError
@@ -8,8 +7,6 @@ from sqlalchemy.exc import DBAPIError
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
 from pt2check_app.attestations.signing import Signer
-from pt2check_app.attestations.statements import statement_of
-from pt2check_app.checking.checks import Check
 from pt2check_app.checking.policies import Policies
 from pt2check_app.checking.precedence import Precedence
 from pt2check_app.jobs.queue import JobQueue
@@ -22,9 +19,8 @@ from pt2check_app.storage.folders import DataFolder
 from pt2check_app.storage.heartbeats import Heartbeats
 from pt2check_app.storage.jobs import Jobs
 from pt2check_app.storage.rechecks import Rechecks
-from pt2check_app.storage.reports import NewReport, Origin, Reports
+from pt2check_app.storage.reports import Reports
 from pt2check_app.storage.upgrading import index_old_reports
-from pt2check_schemas.report import Report
 
 
 class Service:
@@ -55,38 +51,6 @@ class Service:
         secret = settings.webhook_secret
         generic = GenericRegistry(secret.get_secret_value(), settings, self.limits) if secret else None
         self.registries: dict[str, ModelRegistry] = {each.name: each for each in (self.mlflow, generic) if each}
-
-    def with_bundle(self, check: Check) -> Check:
-        """For a check whose report will be stored."""
-        return replace(check, bundle=check.file.path.with_name("bundle")) if self.settings.keep_bundles else check
-
-    def new_report(self, report: Report, check: Check, origin: Origin) -> NewReport:
-        """All that is stored of a check. Call it while the check's files are still there."""
-        new = NewReport(report, origin, options=check.terms.given_options, thin=check.thin)
-        if check.bundle and check.bundle.exists():
-            new.bundle = check.bundle.read_bytes()
-        # Nothing shows that a thin upload's ranges are those of any real file.
-        if check.thin:
-            return new
-        # Another try may well finish what this one could not.
-        if report.verdict != "incomplete":
-            new.record_key = check.record_key
-        weakened_by = check.terms.weakened_by()
-        if report.verdict == "passed" and not weakened_by:
-            new.implied_key = check.terms.plain_key(check.file.sha256)
-        if self.signer:
-            statement = statement_of(
-                report,
-                check.file,
-                check.baseline,
-                checked_at=new.created_at,
-                options=new.options,
-                weakened_by=weakened_by,
-                model=origin.model,
-                version=origin.version,
-            )
-            new.attestation = self.signer.sign(statement)
-        return new
 
     def sweep(self) -> None:
         """Remove leftovers. A process that no longer locks its folder is dead, with no need to wait for its beat."""

@@ -18,7 +18,6 @@ from pt2check.policy import Policy, make_plan
 from pt2check.readers.thin import weightless_bundle
 from pt2check.version import __version__
 from pt2check_app.checking.files import StoredFile
-from pt2check_app.checking.weakening import weakened_by
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report, Verdict
 
@@ -54,9 +53,6 @@ class Terms:
     @property
     def given_options(self) -> dict[str, Any]:
         return self.options.model_dump(mode="json", exclude_defaults=True)
-
-    def weakened_by(self) -> list[str]:
-        return weakened_by(self.plan, make_plan(Options(), self.policy)) if self.given_options else []
 
     def unfinished(self, name: str, code: str, why: str, size: int | None = None) -> Report:
         return unfinished(self.plan, name=name, size=size, code=code, why=why)

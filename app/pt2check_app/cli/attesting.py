@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+
+from msgspec import structs
 
 from pt2check.errors import UsageError
 from pt2check.policy import Policy, plan_for
@@ -16,13 +19,15 @@ from pt2check_schemas.labels import Labels
 from pt2check_schemas.options import Options
 from pt2check_schemas.report import Report
 
+Run = Callable[[Sequence[LocalCheck]], list[Report]]
+
 
 def attest_here(
     checks: Sequence[LocalCheck],
     options: Options,
     policy: Policy,
     labels: Labels,
-    run: Callable[[Sequence[LocalCheck]], list[Report]],
+    run: Run,
 ) -> tuple[list[Report], str]:
     """The reports, and an envelope on a line for each."""
     if not (key := os.environ.get("PT2CHECK_SIGNING_KEY")):
@@ -30,12 +35,13 @@ def attest_here(
     signer = Signer(Path(key))
     states = {path: _state(path) for check in checks for path in (check.file, check.baseline) if path}
     reports = run(checks)
+    weakenings = [_weakening(check, report, policy, run) for check, report in zip(checks, reports, strict=True)]
     files = {path: hashed(path) for path in states}
     if changed := [path for path, state in states.items() if _state(path) != state]:
         raise UsageError(f"{changed[0]}: it changed while it was checked, so nothing was signed")
 
     envelopes = []
-    for check, report in zip(checks, reports, strict=True):
+    for check, report, weakening in zip(checks, reports, weakenings, strict=True):
         report.artifact.sha256 = files[check.file].sha256
         statement = statement_of(
             report,
@@ -43,12 +49,18 @@ def attest_here(
             files[check.baseline] if check.baseline else None,
             checked_at=datetime.now(UTC),
             options=options.model_dump(mode="json", exclude_defaults=True),
-            weakened_by=weakened_by(check.plan, plan_for(check.file, Options(), policy)),
+            weakened_by=weakening,
             model=labels.model,
             version=labels.version,
         )
         envelopes.append(signer.sign(statement))
     return reports, "".join(envelopes)
+
+
+def _weakening(check: LocalCheck, report: Report, policy: Policy, run: Run) -> list[str]:
+    granted = plan_for(check.file, Options(), policy)
+    alone = replace(check, plan=structs.replace(granted, deep=False, run=False))
+    return weakened_by(report.verdict, check.plan, granted, lambda: run([alone])[0].verdict == "passed")
 
 
 def _state(path: Path) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ from pt2check_app.checking.checks import Check, Terms
 from pt2check_app.checking.files import is_disk_full, printable
 from pt2check_app.checking.policies import DEFAULT
 from pt2check_app.checking.runner import AbandonedError, Runner, WorkerDiedError
+from pt2check_app.fleet.remembering import to_store, with_bundle
 from pt2check_app.jobs.intake import uploaded_check
 from pt2check_app.monitoring import metrics
 from pt2check_app.registries.base import ModelRegistry, ProgramFile
@@ -127,11 +128,11 @@ class Round:
                 return self._unchecked(terms.unfinished(program.file.name, "refused", str(error)))
 
     def _check(self, check: Check) -> NewReport:
-        check = self._service.with_bundle(check)
+        check = with_bundle(self._service, check)
         with self._at_risk(), self._service.precedence.in_front():
             report = self._runner.run(check)
         metrics.count(report)
-        return self._service.new_report(report, check, self._origin())
+        return to_store(self._service, self._runner, check, report, self._origin())
 
     @contextmanager
     def _at_risk(self) -> Iterator[None]:

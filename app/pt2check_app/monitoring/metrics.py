@@ -15,6 +15,7 @@ CHECK_SECONDS = Histogram("pt2check_check_seconds", "Time of a check in its work
 WORKERS_REPLACED = Counter("pt2check_workers_replaced", "Worker processes that died or were stopped.")
 VERDICTS = Counter("pt2check_verdicts", "Reports, by verdict.", ["verdict"])
 RULES_HIT = Counter("pt2check_rules_hit", "Reports that name a rule.", ["rule"])
+REPORTS_WAITING = Gauge("pt2check_reports_waiting", "Reports that are answered, and not yet in the database.")
 JOBS = Gauge("pt2check_jobs", "Stored jobs of all processes. Those `queued` are the queue's depth.", ["state"])
 
 

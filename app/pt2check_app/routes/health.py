@@ -38,6 +38,7 @@ def readyz(current: Current) -> Health:
 
 @guarded.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
 def get_metrics(current: Current) -> PlainTextResponse:
+    metrics.REPORTS_WAITING.set(len(current.service.reports.backlog))
     metrics.JOBS.clear()
     # The other metrics are most wanted when the database is down.
     with suppress(SQLAlchemyError):

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
 from pt2check.errors import UsageError
 from pt2check_app.checking.checks import Terms
@@ -49,7 +49,13 @@ async def verify(
     terms = query.admit(current.service)
     async with current.uploads.receive(request, terms, name=query.name, thin=query.thin) as check:
         outcome = await current.verifier.verify(request, check, query.origin(caller))
-    response = await run_in_threadpool(rendered, outcome.report, outcome.attestation, query.format)
+    if query.format == "json":
+        # pydantic writes it without giving up the GIL, so a thread would only add its own cost.
+        response = rendered(outcome.report, outcome.attestation, query.format)
+    else:
+        response = await to_thread.run_sync(
+            rendered, outcome.report, outcome.attestation, query.format, limiter=current.verifier.threads
+        )
     if query.gate and outcome.report.verdict != "passed":
         response.status_code = 422
     if outcome.stored_as:

@@ -19,6 +19,8 @@ Item = TypeVar("Item")
 MOST_BYTES = 128 * MIB
 BATCH = 100
 RETRY_SECONDS = 1
+# A transaction costs as much as three small reports, so a busy server lets a few gather.
+GATHER_SECONDS = 0.008
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ class Backlog(Generic[Item]):
                     waiting.written.set()
                 if not self._waiting:
                     batch_size = BATCH
+            if len(batch) < batch_size:
+                self._closed.wait(GATHER_SECONDS)
 
 
 def _may_pass(error: Exception) -> bool:

@@ -17,8 +17,9 @@ from pt2check_schemas.report import NeedKind, Report, Verdict
 EVERYONE = ""
 # How far into a key's index to look, to learn how common the key is.
 SAMPLE = 200
-# An id and its row's time are taken one after the other.
+# An id and its row's time are taken one after the _OTHER.
 SLACK_SECONDS = 1.0
+_OTHER = aliased(KeyRow)
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,8 @@ def matching_ids(connection: Connection, caller: Caller, filters: Filters, befor
         rarest = _rarest(connection, span, keys)
         query = span.where(KeyRow.key == rarest)
         for key in set(keys) - {rarest}:
-            other = aliased(KeyRow)
             # PostgreSQL would turn EXISTS into a join, and may then read all of the commoner key.
-            also = select(other.key).where(other.report_id == KeyRow.report_id, other.key == key)
+            also = select(_OTHER.key).where(_OTHER.report_id == KeyRow.report_id, _OTHER.key == key)
             query = query.where(also.scalar_subquery().is_not(None))
         created_at = select(ReportRow.created_at).where(ReportRow.id == KeyRow.report_id).scalar_subquery()
         if filters.since:

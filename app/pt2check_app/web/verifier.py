@@ -9,6 +9,7 @@ from fastapi import Request
 
 from pt2check_app.checking.checks import Check
 from pt2check_app.checking.runner import Runner, WorkerDiedError
+from pt2check_app.fleet.remembering import to_store, with_bundle
 from pt2check_app.monitoring import metrics
 from pt2check_app.service import Service
 from pt2check_app.storage.reports import Origin
@@ -25,8 +26,8 @@ class Outcome:
 class Verifier:
     def __init__(self, service: Service, runner: Runner) -> None:
         self._service, self._runner = service, runner
-        # Threads that wait for a worker must not use up those that serve every other route.
-        self._threads = CapacityLimiter(service.settings.concurrent_uploads)
+        # Threads that wait for a worker must not use up those of other routes, which may wait for the database.
+        self.threads = CapacityLimiter(service.settings.concurrent_uploads)
 
     async def verify(self, request: Request, check: Check, origin: Origin) -> Outcome:
         """The body must have been read, so that the next message from the client can only say that it has gone."""
@@ -34,7 +35,7 @@ class Verifier:
         listening = asyncio.ensure_future(request.receive())
         listening.add_done_callback(lambda _: gone.set())
         try:
-            return await to_thread.run_sync(self._verify, check, origin, gone, limiter=self._threads)
+            return await to_thread.run_sync(self._verify, check, origin, gone, limiter=self.threads)
         finally:
             listening.cancel()
 
@@ -42,7 +43,7 @@ class Verifier:
         service = self._service
         is_stored = origin.model is not None or not check.thin
         if is_stored:
-            check = service.with_bundle(check)
+            check = with_bundle(service, check)
         try:
             with service.precedence.in_front():
                 report = self._runner.run(check, gone)
@@ -51,5 +52,5 @@ class Verifier:
         metrics.count(report)
         if not is_stored:
             return Outcome(report)
-        new = service.new_report(report, check, origin)
+        new = to_store(service, self._runner, check, report, origin)
         return Outcome(report, new.id if service.reports.add(new) else None, new.attestation)

@@ -8,15 +8,17 @@ import pytest
 from click.testing import CliRunner
 
 from pt2check.errors import UsageError
-from pt2check_app.cli import attesting
+from pt2check_app.cli.batch import LocalCheck
 from pt2check_app.cli.main import main
-from tests.app.files import broken, good, thin
+from tests.app.files import broken, custom, good, thin
 from tests.app.inside import inside, key_pair
 from tests.app.support import problem
 from tests.editing import EditableArchive
 from tests.models import saved
 
 CORE = 'dialect = "CORE_ATEN"'
+LAB = '[dialects.LAB]\nextends = "TRAINING"\ncustom_ops = ["acme::soft_clip(Tensor self) -> Tensor"]'
+NOT_IN_PLACE = 'dialect = "PURE"\n[dialects.PURE]\nextends = "TRAINING"\ndeny_tags = ["inplace"]'
 
 
 @pytest.fixture(autouse=True)
@@ -130,11 +132,6 @@ def test_another_policy_is_refused_but_not_another_spelling_of_it():
         ("--allow-compiled", "", "allow_compiled"),
         ("--allow-compiled", "allow_compiled = true", None),
         ("--dialect TRAINING", CORE, "dialect"),
-        (
-            "--dialect LAB",
-            '[dialects.LAB]\nextends = "TRAINING"\ncustom_ops = ["acme::f(Tensor x) -> Tensor"]',
-            "dialect",
-        ),
         ("--target-torch 2.13", '[target]\ntorch = "2.6"', "target_torch"),
         ("--target-device cuda", '[target]\ndevice = "cpu"', "target_device"),
         ("--strict --target-torch 2.13 --dialect TRAINING", "", None),
@@ -200,12 +197,12 @@ def test_wrong_keys_are_named_and_never_shown(monkeypatch):
 
 
 def test_a_file_that_changes_meanwhile_is_not_signed(monkeypatch):
-    def check_and_swap(checks, check=attesting.check_here):
-        reports = check(checks)
+    def check_and_swap(*arguments, check=LocalCheck.run):
+        report = check(*arguments)
         Path("good.pt2").write_bytes(broken())
-        return reports
+        return report
 
-    monkeypatch.setattr(attesting, "check_here", check_and_swap)
+    monkeypatch.setattr(LocalCheck, "run", check_and_swap)
 
     assert "changed while" in run("verify good.pt2 --report attestation=proof.json").output
     assert not Path("proof.json").exists()
@@ -235,3 +232,36 @@ def test_a_server_signs_whole_files_only(tmp_path):
 def test_a_server_with_a_wrong_key_does_not_start(tmp_path):
     with pytest.raises(UsageError, match="no private key"), inside(tmp_path, signing_key=tmp_path / "signing.pub"):
         pass
+
+
+def test_accepted_findings_count_only_if_the_policy_names_them():
+    assert run("accept bad.pt2 -o known.toml").exit_code == 0
+
+    predicate = statement(attest("bad.pt2 --accepted known.toml", policy=""))["predicate"]
+    assert (predicate["verdict"], len(predicate["accepted"]["sha256"])) == ("passed", 64)
+    assert "`accepted` weakened" in refusal("bad.pt2")
+
+    attest("bad.pt2", policy='accepted = "known.toml"')
+    assert gate("bad.pt2 --policy policy.toml")[0] == 0
+    Path("known.toml").write_text(Path("known.toml").read_text().replace("bad.pt2", "worse.pt2"))
+    assert "another policy" in refusal("bad.pt2 --policy policy.toml")
+
+
+@pytest.mark.parametrize(
+    ("make", "option", "value", "policy"),
+    [
+        (custom, "dialect", "LAB", f'[target]\ntorch = "2.13"\n{LAB}'),
+        (lambda: saved("counter"), "target_torch", "2.9", NOT_IN_PLACE),
+    ],
+)
+def test_an_option_that_replaces_nothing_is_refused_if_the_policy_alone_fails(tmp_path, make, option, value, policy):
+    Path("net.pt2").write_bytes(make())
+    attest(f"net.pt2 --{option.replace('_', '-')} {value}", policy)
+    assert f"`{option}` weakened" in refusal("net.pt2")
+
+    with inside(tmp_path / "data", {"default": policy}, signing_key=tmp_path / "signing.pem") as app:
+        answer = app.verify(make(), format="attestation", **{option: value})
+        sha256 = hashlib.sha256(make()).hexdigest()
+
+        assert (answer.status_code, statement(answer.text)["predicate"]["weakened_by"]) == (200, [option])
+        assert app.call("GET", "/v1/records", sha256=sha256, or_stricter=True).json()["report"] is None
