@@ -102,6 +102,10 @@ def trust_the_compiler() -> None:
 
 def main(folder: str, *kinds: str) -> None:
     trust_the_compiler()
+    settings: Any = importlib.import_module("torch._inductor.config")
+    # Precompiling the headers takes as long as two models.
+    if len(kinds) <= 2 and hasattr(settings.aot_inductor, "precompile_headers"):
+        settings.aot_inductor.precompile_headers = False
     for kind in kinds:
         write_package(kind, Path(folder).resolve() / f"{kind}.pt2")
 

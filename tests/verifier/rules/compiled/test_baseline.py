@@ -50,18 +50,18 @@ def test_a_package_is_compatible_with_itself(name):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "rule", "said"),
+    ("old", "new", "said"),
     [
-        (b'\\"mask\\"', b'\\"keep\\"', "compat/inputs", "`mask` was removed or renamed"),
-        (b'\\"scores\\"', b'\\"logits\\"', "compat/outputs", "lost `['scores']` and gained `['logits']`"),
-        (b"aoti_torch_dtype_float32();", b"aoti_torch_dtype_float16();", "compat/inputs", "and is now f16[s0, 8]"),
-        (b'"expected: 8, "', b'"expected: 9, "', "compat/inputs", "was f32[s0, 8], and is now f32[s0, 9]"),
-        (b"to be <= 64", b"to be <= 32", "compat/dynamic-sizes", "shrank from [2, 64] to [2, 32]"),
+        (b'\\"mask\\"', b'\\"keep\\"', "`mask` was removed or renamed"),
+        (b'\\"scores\\"', b'\\"logits\\"', "lost `['scores']` and gained `['logits']`"),
+        (b"aoti_torch_dtype_float32();", b"aoti_torch_dtype_float16();", "and is now f16[s0, 8]"),
+        (b'"expected: 8, "', b'"expected: 9, "', "was f32[s0, 8], and is now f32[s0, 9]"),
+        (b"to be <= 64", b"to be <= 32", "shrank from [2, 64] to [2, 32]"),
     ],
 )
-def test_a_changed_interface(old, new, rule, said):
+def test_a_changed_interface(old, new, said):
     report = compare(edited(old, new), members())
-    assert set(found(report)) == {rule}
+    assert set(found(report)) == {"compat/compiled-interface"}
     assert said in report.violations[0].message
 
 
@@ -70,7 +70,13 @@ def test_a_wider_range_breaks_no_caller():
 
 
 def test_new_needs(expect):
-    expect(package("custom_op"), "compat/new-need", "compat/new-need", baseline=package("avx2"), allow_compiled=True)
+    expect(
+        package("custom_op"),
+        "compat/compiled-need",
+        "compat/compiled-need",
+        baseline=package("avx2"),
+        allow_compiled=True,
+    )
     assert found(compare(members("avx2"), members("custom_op"))) == []
     newer = compare(replaced(members(), ".so", b"GLIBC_2.34\0", b"GLIBC_2.38\0"), members())
     assert [v.message for v in newer.violations] == [
@@ -79,17 +85,18 @@ def test_new_needs(expect):
     assert "needs device `cuda`" in compare(for_gpu(members()), members()).violations[0].message
 
 
-def test_a_removed_model():
-    assert found(compare(members(), with_second_model(members(), "decoder"))) == ["compat/removed-program"]
-    assert found(compare(saved("mlp"), beside_graph(members()))) == ["compat/removed-program"]
-    assert found(compare(members(), beside_graph(members()))) == ["compat/removed-program"]
+def test_a_removed_model(expect):
+    two = zipped(with_second_model(members(), "decoder"))
+    expect(package(), "compat/compiled-interface", baseline=two, allow_compiled=True)
+    assert found(compare(saved("mlp"), beside_graph(members()))) == ["compat/compiled-interface"]
+    assert found(compare(members(), beside_graph(members()))) == ["compat/compiled-interface"]
 
 
 def test_the_baseline_may_be_the_graph():
     assert found(compare(members(), as_file(export_scorer(Scorer())))) == []
     encoder = as_file(torch.export.export(Encoder().eval(), *encoder_call()))
     assert found(compare(members("encoder"), encoder)) == []
-    assert set(found(compare(members(), encoder))) == {"compat/inputs", "compat/outputs"}
+    assert set(found(compare(members(), encoder))) == {"compat/compiled-interface"}
 
 
 def test_a_baseline_that_records_no_interface():

@@ -20,12 +20,12 @@ def accepted_models(package: Package, plan: Plan) -> list[CompiledModel]:
     return package.compiled if plan.allow_compiled or lowered or excused else []
 
 
-def compiled_gaps(package: Package, plan: Plan, *, could_pass: bool) -> Iterator[Gap]:
+def compiled_gaps(package: Package, plan: Plan) -> Iterator[Gap]:
     if not package.compiled:
         return
     names = listing([model.name for model in package.compiled])
     if not accepted_models(package, plan):
-        yield Gap("compiled-not-allowed", f"the compiled code of {names}", "use `--allow-compiled`", could_pass)
+        yield Gap("compiled-not-allowed", f"the compiled code of {names}", "use `--allow-compiled`")
         return
     why = "it was not examined or run, so nothing here shows what it computes, or that it is safe"
     yield Gap("compiled-code", f"the machine code of {names}", why)

@@ -143,6 +143,12 @@ def tree_imports(model: CompiledModel) -> list[str]:
     return list(dict.fromkeys(name for spec in specs if spec for name in spec.imports()))
 
 
+def compiled_entries(model: CompiledModel) -> dict[str, list[str]]:
+    """What a policy's `[target]` must list for the model."""
+    needs = needs_of(model)
+    return {key: [n.name for n in needs if n.kind == kind] for key, kind in (("ops", "op"), ("pytree_types", "pytree"))}
+
+
 def torch_symbols(model: CompiledModel) -> list[str]:
     """The functions of torch's C interface that the libraries import, as far as we can know who exports them."""
     # A library of custom operators exports functions with torch's prefix, too.

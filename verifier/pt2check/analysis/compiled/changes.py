@@ -1,4 +1,4 @@
-"""Compiled models against their baseline, under the `compat` rules that hold a graph to its own."""
+"""How compiled models differ from their baseline's, in what they take, return and need."""
 
 from collections.abc import Iterator
 
@@ -16,8 +16,7 @@ from pt2check.program.values import Tensor
 from pt2check.readers.files import Package
 from pt2check_schemas.report import CompiledNeed
 
-# A rule's name, and what it finds. A gap has no rule.
-Results = Iterator[tuple[str, Finding | Gap]]
+Results = Iterator[Finding | Gap]
 
 _KEEP = "keep the old interface, or release this as a new major version and update its callers"
 _KEEP_DYNAMIC = "export with the same `dynamic_shapes` as before"
@@ -26,29 +25,32 @@ _VERSIONS = ("torch", "glibc", "glibcxx")
 _NOT_ALWAYS_RECORDED = ("platform", "machine", "cpu", "compute_capability")
 
 
-def compare_compiled(package: Package, context: FileContext) -> Results:
+def interface_changes(package: Package, context: FileContext) -> Results:
+    """What would break a caller of the baseline. A model's baseline may be the program that it was compiled from."""
     baseline, models = context.baseline, accepted_models(package, context.plan)
     if baseline is None or (package.compiled and not models) or not (package.programs or models):
         return
     old_models = {model.name: model for model in baseline.compiled}
     old_programs = {program.name: program for program in baseline.programs}
     names = {model.name for model in models}
-    for name in old_models:
-        if name not in names:
-            yield "compat/removed-program", _removed("compiled model", name)
+    yield from (_removed("compiled model", name) for name in old_models if name not in names)
     if not package.programs:
         # A graph that was compiled since lives on, but one that was shipped beside its code does not.
-        for name in old_programs:
-            if name not in names or name in old_models:
-                yield "compat/removed-program", _removed("program", name)
+        yield from (_removed("program", name) for name in old_programs if name not in names or name in old_models)
 
     graphs = {program.name for program in package.programs}
     for model in models:
         if old := old_models.get(model.name):
             yield from _compare_interfaces(model, interface_of(old, context.limits), context)
-            yield from _compare_needs(model, old)
         elif model.name in old_programs and model.name not in graphs:
             yield from _compare_interfaces(model, Interface(old_programs[model.name], context.limits), context)
+
+
+def new_needs(package: Package, context: FileContext) -> Results:
+    old_models = {model.name: model for model in context.baseline.compiled} if context.baseline else {}
+    for model in accepted_models(package, context.plan):
+        if model.name in old_models:
+            yield from _compare_needs(model, old_models[model.name])
 
 
 def _removed(what: str, name: str) -> Finding:
@@ -65,30 +67,29 @@ def _compare_interfaces(model: CompiledModel, old: Interface | None, context: Fi
     new = interface_of(model, context.limits)
     if old is None or new is None:
         if not model.defects:
-            yield "", gap("the interface", "one of the two packages does not record it", incomplete=True)
+            yield gap("the interface", "one of the two packages does not record it", incomplete=True)
         return
     inputs = match_inputs(old, new)
-    yield from (("compat/inputs", found(change)) for change in inputs.changes)
-    yield from (("compat/outputs", found(change)) for change in match_outputs(old, new).changes)
-    yield "", gap("the types and sizes of the outputs", "a compiled package records only their structure")
+    yield from map(found, inputs.changes + match_outputs(old, new).changes)
+    yield gap("the types and sizes of the outputs", "a compiled package records only their structure")
     if inputs.changes:
         return
 
     # A compiled model takes only the tensors of a call, in their order.
     before, after = ([port for port in side.inputs if port.argument.kind == "tensor"] for side in (old, new))
     if len(before) != len(after):
-        yield "compat/inputs", found(f"the number of tensors among the inputs went from {len(before)} to {len(after)}")
+        yield found(f"the number of tensors among the inputs went from {len(before)} to {len(after)}")
     elif not all(isinstance(port.value, Tensor) for port in (*before, *after)):
-        yield "", gap("the types and sizes of the inputs", "a package before torch 2.7 records only their structure")
+        yield gap("the types and sizes of the inputs", "a package before torch 2.7 records only their structure")
     else:
         for was, now in zip(before, after, strict=True):
             if change := type_change(was, now):
-                yield "compat/inputs", found(f"the input {quote(now.label)} {change}")
+                yield found(f"the input {quote(now.label)} {change}")
         if len(old.inputs) == len(new.inputs):
             for _, change in SizeComparison(old, new).narrowings():
-                yield "compat/dynamic-sizes", found(change, _KEEP_DYNAMIC)
+                yield found(change, _KEEP_DYNAMIC)
         else:
-            yield "", gap("the dynamic sizes", "the package does not say which of the arguments are the tensors")
+            yield gap("the dynamic sizes", "the package does not say which of the arguments are the tensors")
 
 
 def _compare_needs(model: CompiledModel, old: CompiledModel) -> Results:
@@ -103,14 +104,14 @@ def _compare_needs(model: CompiledModel, old: CompiledModel) -> Results:
             continue
         if was is None and need.kind in (*_NOT_ALWAYS_RECORDED, *_VERSIONS):
             what = f"the `{need.kind}` that {quote(model.name)} needs against the baseline's"
-            yield "", Gap("compat-not-recorded", what, "the baseline does not record it")
+            yield Gap("compat-not-recorded", what, "the baseline does not record it")
             continue
         message = f"the compiled model now needs {need.kind} {quote(need.name)}"
         help = need.help
         if need.kind in (*_NOT_ALWAYS_RECORDED, *_VERSIONS, "device"):
             message += f", where the baseline needs {quote(was)}"
             help = "check the hosts against `pt2check host` first, or compile where the baseline was compiled"
-        yield "compat/new-need", Finding(message=message, help=help, member=model.member)
+        yield Finding(message=message, help=help, member=model.member)
 
 
 def _is_no_burden(need: CompiledNeed, was: str | None) -> bool:

@@ -58,3 +58,20 @@ def test_inspect_and_verify_show_a_compiled_model(tmp_path, snapshot, monkeypatc
 
     assert (shown.exit_code, verified.exit_code) == (0, 0)
     assert shown.output + verified.output == snapshot
+
+
+def test_diff_compares_the_needs(tmp_path, snapshot, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.pt2").write_bytes(package("avx2"))
+    (tmp_path / "new.pt2").write_bytes(package("custom_op"))
+
+    assert CliRunner().invoke(main, ["diff", "old.pt2", "new.pt2"]).output == snapshot
+
+
+def test_init_writes_a_policy_that_fits_once_compiled_code_is_allowed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model.pt2").write_bytes(package("custom_op"))
+    assert CliRunner().invoke(main, ["init", "model.pt2"]).exit_code == 0
+
+    assert CliRunner().invoke(main, ["verify", "model.pt2"]).exit_code == 1
+    assert CliRunner().invoke(main, ["verify", "model.pt2", "--allow-compiled"]).exit_code == 0
