@@ -27,6 +27,7 @@ class ProgramDiff(Output):
 
     name: str
     status: Status | Literal["same"]
+    compiled: bool = Field(False, description="A compiled model, whose code and weights are not compared.")
     changes: list[Change] = []
     content_not_compared: list[str] = Field([], description="Weights that lack a checksum in either version.")
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from pt2check.analysis.backends.summary import summarise_backend
-from pt2check.analysis.compiled.coverage import compiled_gaps
 from pt2check.analysis.compiled.interface import summarise_compiled
 from pt2check.analysis.context import Context, FileContext, Progress
 from pt2check.analysis.overview import summarise
@@ -22,7 +21,6 @@ from pt2check.report.collector import Collector
 from pt2check.report.locations import Locator
 from pt2check.report.merging import keep_findings
 from pt2check.report.result import Report
-from pt2check.rules.compiled.baseline import compare_compiled
 from pt2check.version import __version__
 from pt2check_schemas.report import Artifact, Checked, CompiledSummary, ProgramSummary
 
@@ -91,7 +89,7 @@ class _Phases:
         for flaw, program, finding in self._log.faults:
             collector.add(flaw.value, finding, self._locators.get(program, _NOWHERE))
         self._run_file_rules(file)
-        compiled = self._check_compiled(file)
+        compiled = self._summarise_compiled()
         self._note_what_was_not_read()
         summaries = [self._check_program(context) for context in file.programs]
         if programs or self._package.compiled:
@@ -120,20 +118,16 @@ class _Phases:
                     for finding in rule.check(self._package, file):
                         self._collector.add(rule.name, finding, _NOWHERE)
 
-    def _check_compiled(self, file: FileContext) -> list[CompiledSummary]:
-        summaries = []
-        with contained(self._log, "the compiled models"):
-            summaries = [summarise_compiled(model, self._limits) for model in self._package.compiled]
-            for rule, result in compare_compiled(self._package, file):
-                self._collector.add(rule, result, _NOWHERE)
-        return summaries
+    def _summarise_compiled(self) -> list[CompiledSummary]:
+        with contained(self._log, "the summary"):
+            return [summarise_compiled(model, self._limits) for model in self._package.compiled]
+        return []
 
     def _note_what_was_not_read(self) -> None:
         gaps = self._log.gaps
         # An error or an earlier gap already keeps the file from passing. If the policy excused the error, these must.
         incomplete = self._collector.verdict == "passed" and not any(gap.incomplete for gap in gaps)
         gaps += _unread(self._package, incomplete=incomplete)
-        gaps += compiled_gaps(self._package, self._plan, could_pass=incomplete)
 
     def _check_program(self, context: Context) -> ProgramSummary:
         program = context.program

@@ -31,7 +31,7 @@ def diff(old: Path, new: Path, output_format: DiffFormat) -> None:
     It judges nothing, and exits with 0 if both files can be read. To fail on a change, use `verify --baseline`.
     """
     contents = _contents(old), _contents(new)
-    plan = make_plan(Options(), default_policy())
+    plan = make_plan(Options(allow_compiled=True), default_policy())
     (before,), (after,) = check_here([LocalCheck(old, plan)]), check_here([LocalCheck(new, plan, old)])
     show(render_diff(compare(before, after, *contents), output_format, colour=wants_colour()))
 

@@ -9,6 +9,7 @@ from pt2check_schemas.policy import Level
 NOT_ABOUT_RESULTS = frozenset(
     {
         "archive/unknown-field",
+        "compat/compiled-need",
         "compat/new-need",
         "metadata/torch-fn",
         "module-call/duplicate",

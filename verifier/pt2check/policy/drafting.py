@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 from tomli_w import dumps
 
+from pt2check.analysis.compiled.needs import compiled_entries, loaded_by
 from pt2check.analysis.context import FileContext
 from pt2check.analysis.interface import UNENFORCED_MIN
 from pt2check.analysis.needs import loadable_by, target_entries
@@ -41,17 +42,22 @@ def profile(package: Package, file: FileContext) -> Profile:
     usages = [context.usage for context in file.programs]
     entries = [target_entries(usage) for usage in usages]
     imported = {found.name for usage in usages for found in usage.imports}
+    entries += map(compiled_entries, package.compiled)
+    devices = [device for usage in usages for device in usage.devices]
+    devices += [model.metadata.device for model in package.compiled if model.metadata]
     return Profile(
-        loadable_by=frozenset(releases()).intersection(*map(loadable_by, usages)),
-        writer=usages[0].writer,
-        uses_cuda=any(device.startswith("cuda") for usage in usages for device in usage.devices),
+        loadable_by=frozenset(releases()).intersection(
+            *map(loadable_by, usages), *(loaded_by(model) for model in package.compiled if model.library)
+        ),
+        writer=usages[0].writer if usages else None,
+        uses_cuda=any(device.startswith("cuda") for device in devices),
         target={key: [name for entry in entries for name in entry.get(key, ())] for key in _TARGET_LISTS},
         globals=sorted(name for name in imported if not is_harmless_global(name)),
         has_compiled_code=bool(package.compiled),
         sizes={
-            "parameters": max(map(parameter_count, usages)),
-            "weight_bytes": max(weight_bytes(program, package) for program in package.programs),
-            "nodes": max(map(node_count, usages)),
+            "parameters": max(map(parameter_count, usages), default=0),
+            "weight_bytes": max((weight_bytes(program, package) for program in package.programs), default=0),
+            "nodes": max(map(node_count, usages), default=0),
         },
         dynamic=list(_dynamic_dimensions(file)),
     )

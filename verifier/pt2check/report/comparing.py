@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from pt2check.program.symbolic import is_data_dependent
 from pt2check.report.render import wording
+from pt2check.report.render.compiled import HOST_NEEDS
 from pt2check_schemas.diff import Change, Diff, ProgramDiff, Section
-from pt2check_schemas.report import ProgramSummary, Range, Report, Value, Weight
+from pt2check_schemas.report import CompiledSummary, ProgramSummary, Range, Report, Value, Weight
 
 # For each program and each of its weights, a value that is equal for equal content.
 Contents = Mapping[str, Mapping[str, object]]
@@ -28,6 +29,7 @@ def compare(
         else:
             contents = ((side or {}).get(name, {}) for side in (old_contents, new_contents))
             programs.append(_compare_programs(before[name], after[name], *contents))
+    programs += _compare_compiled(old, new)
     breaking = [v.message for v in new.violations if v.rule.startswith("compat/") and v.severity != "note"]
     return Diff(old=old.artifact, new=new.artifact, breaking=breaking, programs=programs)
 
@@ -53,6 +55,26 @@ def _compare_programs(
             changes.append(_change("weights", name, _weight(a), _weight(b)).model_copy(update={"aspects": aspects}))
     status = "changed" if changes else "same"
     return ProgramDiff(name=new.name, status=status, changes=changes, content_not_compared=not_compared)
+
+
+def _compare_compiled(old: Report, new: Report) -> Iterator[ProgramDiff]:
+    before, after = ({model.name: _compiled_sections(model) for model in report.compiled} for report in (old, new))
+    for name in before | after:
+        if name not in before or name not in after:
+            yield ProgramDiff(name=name, compiled=True, status="added" if name in after else "removed")
+        else:
+            changes = [
+                c for section, items in before[name].items() for c in _changes(section, items, after[name][section])
+            ]
+            yield ProgramDiff(name=name, compiled=True, status="changed" if changes else "same", changes=changes)
+
+
+def _compiled_sections(model: CompiledSummary) -> dict[Section, _Items]:
+    interface = ProgramSummary(
+        name=model.name, dialects=[], nodes=0, inputs=model.inputs, outputs=model.outputs, ranges=model.ranges
+    )
+    needs = ((n.kind, n.name) if n.kind in HOST_NEEDS else (f"{n.kind} {n.name}", "") for n in model.needs)
+    return _sections(interface) | {"needs": dict(needs)}
 
 
 def _changes(section: Section, old: _Items, new: _Items) -> Iterator[Change]:

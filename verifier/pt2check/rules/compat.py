@@ -10,6 +10,7 @@ The names of symbols and nodes, and the weights' values, are no part of the inte
 from collections import Counter
 
 from pt2check.analysis.changes import SizeComparison, constant_change, type_change
+from pt2check.analysis.compiled.changes import interface_changes, new_needs
 from pt2check.analysis.context import Context, FileContext
 from pt2check.analysis.interface import Port
 from pt2check.analysis.matching import match_inputs, match_outputs
@@ -328,6 +329,39 @@ def changed_weights(package: Package, context: FileContext) -> Findings:
                 share = f"{len(changed):,} of {counted(len(shared), 'weight')}"
                 message = f"the content of {share} changed: {listing(changed, 3)}"
                 yield Finding(message=message, help="check that this change is meant; `pt2check diff` lists them all")
+
+
+@file_rule("compat/compiled-interface")
+def compiled_interface(package: Package, context: FileContext) -> Findings:
+    """A compiled model was removed, or has other inputs, a narrower range or another structure of its result.
+
+    Why it matters:
+        Compiled code does not check its inputs by default, so a call that worked may now crash or return garbage.
+
+    How to fix:
+        Export with the old sample inputs and `dynamic_shapes`, or treat this as a new major version.
+
+    Example:
+        aoti_compile_and_package(export(model, (x,)), package_path="old.pt2")
+        aoti_compile_and_package(export(model.half(), (x.half(),)), package_path="new.pt2")
+    """
+    return interface_changes(package, context)
+
+
+@file_rule("compat/compiled-need", "warning")
+def compiled_need(package: Package, context: FileContext) -> Findings:
+    """A compiled model needs more of its host than the baseline: a wider instruction set, a newer glibc, an operator.
+
+    Why it matters:
+        A package takes its needs from the host that compiles it, so a new build machine can break the old servers.
+
+    How to fix:
+        Compile where the baseline was compiled, or put the servers' `pt2check host` block in the policy.
+
+    Example:
+        aoti_compile_and_package(program, package_path="new.pt2")  # with AVX-512, where the baseline had AVX2
+    """
+    return new_needs(package, context)
 
 
 def _about(program: Program, port: Port | None, message: str, help: str) -> Finding:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
+from pt2check.analysis.compiled.coverage import compiled_gaps
 from pt2check.analysis.context import Context, FileContext
 from pt2check.catalog.names import is_harmless_global, reviewed_global, size_functions
 from pt2check.program.findings import Finding, Flaw, Gap, listing, quote
@@ -58,6 +59,7 @@ def compiled_code(package: Package, context: FileContext) -> Findings:
     Example:
         torch._inductor.aoti_compile_and_package(program, package_path="model.pt2")
     """
+    yield from compiled_gaps(package, context.plan)
     if context.plan.allow_compiled:
         return
     loads = "loads beside the graph" if package.programs else "runs when it loads the file"

@@ -102,7 +102,9 @@ def _described(change: Change) -> str:
 
 
 def _remarks(program: ProgramDiff) -> Iterator[str]:
-    if program.status == "same":
+    if program.compiled:
+        yield "This model is compiled: only its interface and needs were compared, and not its code or weights."
+    elif program.status == "same":
         yield "No change in the interface, needs, modules, operator counts or weights."
     if names := program.content_not_compared:
         listed = wording.listed(names, 3)
