@@ -15,6 +15,7 @@ from pt2check.policy.globs import check_globs, matches
 from pt2check.policy.placing import refuse_if_locked
 from pt2check.report.amending import add_finding, settle_suppressions
 from pt2check.rules import compat
+from pt2check.rules.policy import UNMATCHED_GLOB, UNUSED_SUPPRESSION, unmatched, unused
 from pt2check_app.cli.baselines import Pairing, pair
 from pt2check_app.cli.batch import LocalCheck, check_here
 from pt2check_app.cli.folders import files_in
@@ -55,8 +56,9 @@ class Selection:
             check_globs(exclude)
         self._policy = policy
         self._exclude = exclude
+        self._folders = [path.resolve() for path in paths if path.is_dir()]
         self._baseline_folder = baseline.resolve() if baseline and baseline.is_dir() else None
-        if self._baseline_folder in [path.resolve() for path in paths]:
+        if self._baseline_folder in self._folders:
             raise UsageError(f"{baseline}: a folder cannot be its own baseline")
         self.files = files_in(paths, self._is_left_out)
         self.pairing = pair(paths, self.files, baseline, self.is_excluded) if baseline else Pairing()
@@ -83,6 +85,8 @@ class Selection:
     def amend(self, reports: Sequence[Report], plans: Sequence[Plan] | None = None) -> None:
         """Put into the reports on `files` what no single check could know. Those of a server have no `plans`."""
         settle_suppressions(reports, plans)
+        if plans and self._folders:
+            self._report_unmatched_globs(reports[0], plans[0])
         if self._baseline_folder is None:
             return
         for i, (file, report) in enumerate(zip(self.files, reports, strict=True)):
@@ -91,6 +95,24 @@ class Selection:
             else:
                 plan = plans[i] if plans else make_plan(Options(), self._policy)
                 add_finding(report, plan, compat.NEW_FILE.name, compat.new_file())
+
+    def _report_unmatched_globs(self, report: Report, plan: Plan) -> None:
+        document, folder = self._policy.document, self._policy.folder
+
+        def matches_none(globs: Sequence[str]) -> bool:
+            return not any(matches(globs, folder, file) for file in self.files)
+
+        for override in document.override:
+            if matches_none(override.files):
+                add_finding(report, plan, UNMATCHED_GLOB.name, unmatched(override.files))
+        # Only a run over the policy's whole folder shows that no file can use a suppression.
+        is_whole = any(folder.resolve().is_relative_to(checked) for checked in self._folders)
+        for suppression in document.suppress:
+            if suppression.file and matches_none([suppression.file]):
+                if is_whole:
+                    add_finding(report, plan, UNUSED_SUPPRESSION.name, unused(suppression))
+                else:
+                    add_finding(report, plan, UNMATCHED_GLOB.name, unmatched([suppression.file]))
 
     def missing(self, options: Options, accepted: AcceptedFile | None = None) -> list[tuple[LocalCheck, Report]]:
         """A report for each file that the folder of baselines has, and the run lacks."""

@@ -91,6 +91,13 @@ def test_globs_start_at_the_policy_s_folder(glob, monkeypatch, tmp_path):
     assert not verify("../text/ranker.pt2").checked.strict
 
 
+def test_a_glob_that_matches_no_file_of_a_folder_is_told(snapshot):
+    policy(f'{SUPPRESS}file = "vison/"\n[[override]]\nfiles = ["models/txet/"]\nstrict = true')
+    assert diagnostics(reports("models")["models/text/ranker.pt2"]) == snapshot
+    assert rules(".")["ranker"] == ["policy/unused-suppression", "policy/unmatched-glob"]
+    assert rules("models/text/ranker.pt2") == {"ranker": []}
+
+
 def test_a_policy_may_lie_beside_the_models():
     write("ci/policy.toml", 'version = 1\n[[override]]\nfiles = ["../models/vision/*.pt2"]\nstrict = true')
     assert [r.checked.strict for r in reports("models", "--policy", "ci/policy.toml").values()] == [False, True]

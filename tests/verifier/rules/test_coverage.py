@@ -9,7 +9,7 @@ from pt2check.plan.ruleset import rule_set
 from pt2check.rules import MODULES, built_in_rules
 from pt2check.rules.rule import rules_in
 
-SNAPSHOTS = "".join(path.read_text(encoding="utf-8") for path in Path(__file__).parents[1].rglob("*.ambr"))
+SNAPSHOTS = "".join(path.read_text(encoding="utf-8") for path in Path(__file__).parents[2].rglob("*.ambr"))
 each_rule = pytest.mark.parametrize("rule", built_in_rules(), ids=lambda rule: rule.name)
 
 

@@ -97,9 +97,9 @@ def test_a_declared_need_is_no_advice(write_policy):
         ("/Users/ada/project/", "/Users/ada"),
         ("C:\\Users\\Ada L\\project\\", "C:\\Users\\Ada L"),
         ("/mnt/nfs/home/ada/", "/mnt/nfs/home/ada"),
-        ("/root/", "/root"),
+        ("/root/", None),
+        ("/home/runner/work/", None),
         ("/srv/homework/", None),
-        ("/rootfs/", None),
     ],
 )
 def test_home_folders_of_each_system(folder, home):

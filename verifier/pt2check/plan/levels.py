@@ -17,6 +17,7 @@ NOT_ABOUT_RESULTS = frozenset(
         "policy/unused-suppression",
         "security/library-import",
         "shapes/inconsistent-hint",
+        "shapes/missing-range",
         "shapes/unbound-symbol",
         "weights/hidden-sample-data",
     }

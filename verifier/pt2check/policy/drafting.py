@@ -146,7 +146,10 @@ def _target(profiles: Sequence[Profile], release: Release | None) -> Iterator[st
     yield _entry("device", "cuda" if any(own.uses_cuda for own in profiles) else "cpu")
     for key, comment in _TARGET_LISTS.items():
         yield f"# {comment}"
-        yield _entry(key, sorted({name for own in profiles for name in own.target[key]}))
+        names = sorted({name for own in profiles for name in own.target[key]})
+        if "__main__" in names:
+            yield "# `__main__` is the script that exported a model. Move its classes to a module that the host has."
+        yield _entry(key, names)
 
 
 def _choices(profiles: Sequence[Profile]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ def entry_points(group: str) -> list["EntryPoint"]:
         return []
     from importlib.metadata import distributions
 
-    packages = {}
+    packages: dict[str, Iterable[EntryPoint]] = {}
     for package in distributions(path=folders):
         if found := package.entry_points.select(group=group):
             # As for an import, the first on the path wins.

@@ -1,6 +1,8 @@
 """The policy itself. Only the collector, which excuses findings, can tell that an excuse is unused."""
 
-from pt2check.program.findings import Finding, quote
+from collections.abc import Sequence
+
+from pt2check.program.findings import Finding, listing, quote
 from pt2check.rules.rule import reported_rule
 from pt2check_schemas.policy import Suppression
 
@@ -37,6 +39,30 @@ STALE_ACCEPTED = reported_rule(
     "note",
     found_by=["report/collector.py"],
 )
+
+UNMATCHED_GLOB = reported_rule(
+    "policy/unmatched-glob",
+    """The `files` of an override, or the `file` of a suppression, match no file in the folders that were checked.
+
+    Why it matters:
+        If the glob is misspelled, or a model was moved, that model is not held to the settings that were meant for it.
+
+    How to fix:
+        Correct the glob, which starts at the policy's folder. Nothing, if it is about another folder.
+
+    Example:
+        Path("models/text").rename("models/nlp")  # an [[override]] has files = ["models/text/"]
+    """,
+    "note",
+    found_by=["report/amending.py"],
+)
+
+
+def unmatched(globs: Sequence[str]) -> Finding:
+    return Finding(
+        message=f"the policy has settings for {listing(globs)}, and no file of this run matches",
+        help="correct the glob, which starts at the policy's folder; or nothing, if it is about another folder",
+    )
 
 
 def unused(suppression: Suppression) -> Finding:

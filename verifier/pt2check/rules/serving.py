@@ -24,9 +24,11 @@ from pt2check.rules.rule import Findings, file_rule, rule
 from pt2check.rules.weights import about
 
 _NEEDS = Fact.GRAPH | Fact.SIGNATURE
-_HOME = re.compile(r'File "(/root|[^"\n]{0,200}?[/\\](?:home|Users)[/\\][^/\\"\n]+)[/\\]')
+_HOME = re.compile(r'File "([^"\n]{0,200}?[/\\](?:home|Users)[/\\]([^/\\"\n]+))[/\\]')
+# The accounts of CI systems name no one, as `/root` does not.
+_NOBODY = frozenset({"runner", "runneradmin", "gitlab-runner", "circleci", "jenkins", "vsts", "travis"})
 # Unread weights are worth a word from this share of all weights, or from this size.
-_NOTABLE_SHARE = 0.01
+_NOTABLE_SHARE = 0.05
 _NOTABLE_BYTES = 1_000_000
 # Only batch norm in training mode reads or writes its counter and writes its statistics. That has a rule of its own.
 _BATCH_COUNTER = "num_batches_tracked"
@@ -145,7 +147,7 @@ def hidden_state(program: Program, context: Context) -> Findings:
 
 @file_rule("serving/unused-weights", "note")
 def unused_weights(package: Package, context: FileContext) -> Findings:
-    """The file holds weights that no node reads: at least 1% of all, or a megabyte.
+    """The file holds weights that no node reads: at least 5% of all, or a megabyte.
 
     Why it matters:
         Each host downloads and loads them for nothing. `convert_pt2e` can leave the float32 weights beside the
@@ -202,7 +204,7 @@ def home_folder(program: Program, context: Context) -> Findings:
     is_advice = level_of("serving/home-folder", context.plan) in ("note", "off")
     nodes = [group.nodes[0] for group in program.call_groups] if is_advice else program.nodes()
     traces = {node.metadata.text("stack_trace") or "": node for node in nodes}
-    homes = {home: node for trace, node in traces.items() if _may_name_home(trace) for home in _HOME.findall(trace)}
+    homes = {home: node for trace, node in traces.items() for home in _homes_in(trace)}
     if homes:
         # The folder stays out of the message, so that the fingerprint is the same on every machine.
         yield Finding(
@@ -213,5 +215,7 @@ def home_folder(program: Program, context: Context) -> Findings:
         )
 
 
-def _may_name_home(trace: str) -> bool:
-    return "home" in trace or "Users" in trace or "/root" in trace
+def _homes_in(trace: str) -> list[str]:
+    if "home" not in trace and "Users" not in trace:
+        return []
+    return [home for home, user in _HOME.findall(trace) if user not in _NOBODY]

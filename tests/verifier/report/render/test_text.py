@@ -5,11 +5,15 @@ from typing import get_args
 
 import click
 import pytest
+import torch
+from torch.export import Dim, export
 
+from pt2check import verify
 from pt2check.report.render import MEDIA_TYPES, render
 from pt2check.report.render.summary import render_summary
 from pt2check_schemas.options import Format
-from pt2check_schemas.report import Need, Report
+from pt2check_schemas.report import Need, Report, Weight
+from tests.models import function, saved
 from tests.verifier.report.render.reports import failed, hostile, incomplete, node, passed, violation
 
 
@@ -60,6 +64,54 @@ def test_needs_with_the_same_help_share_a_line():
 
     assert "dtype bool, int64: needs kernels" in render_summary(report)
     assert render_summary(report).count("needs kernels") == 1
+
+
+def test_a_clean_file_prints_one_line():
+    assert render([verify(saved("mlp")).model_copy(update={"violations": []})], "text") == (
+        "<bytes>: PASSED, no violations (policy default, without --deep)\n"
+    )
+    assert "TRAINING" not in render_summary(verify(saved("mlp")))
+
+
+def test_notes_are_one_line_unless_asked_for():
+    folded, whole = render([failed()], "text"), render([failed()], "text", verbose=True)
+
+    assert ("note[" in folded, "notes:   compat/size (--verbose shows them)" in folded) == (False, True)
+    assert ("note[compat/size]" in whole, "notes: " in whole) == (True, False)
+
+
+def test_the_operators_that_one_decomposition_removes_are_one_entry():
+    program = export(function(lambda x: x.softmax(0).flatten().square().lgamma()), (torch.ones(2, 2),))
+    report = verify(program, dialect="CORE_ATEN")
+    text = render([report], "text")
+
+    assert [line for line in text.splitlines() if line.startswith("error")] == [
+        "error[op/not-in-dialect]: `aten.softmax.int` is not in CORE_ATEN; the same fix clears 2 more operators",
+        "error[op/not-in-dialect]: `aten.lgamma.default` is not in CORE_ATEN",
+    ]
+    assert "aten.softmax.int (1), aten.flatten.using_ints (1), aten.square.default (1)" in text
+    assert render([report], "text", verbose=True).count("error[") == 4
+
+
+def test_inspect_shows_the_calling_contract():
+    def forward(batch):
+        return batch["x"].relu_().view(-1, 2)
+
+    guarded = verify(export(function(forward), ({"x": torch.ones(8)},), dynamic_shapes=[{"x": {0: Dim.AUTO}}]))
+    assert "batch['x'].shape[0]%2 == 0" in guarded.programs[0].guards
+    assert "\nmutates\n  input  batch['x']\n" in render_summary(guarded)
+    for name in ("counter", "aten_counter"):
+        text = render_summary(verify(saved(name)))
+        assert "\nmutates\n  state  total\n" in text
+        assert "  offsets  constant  float32[4]\n" in text
+
+
+def test_inspect_lists_the_largest_weights_unless_asked_for_all():
+    report = passed()
+    report.programs[0].weights = [Weight(name=f"w{n}", kind="buffer", dtype="bool", shape=[n]) for n in range(30)]
+
+    assert ("w9 " in render_summary(report), "and 10 no larger" in render_summary(report)) == (False, True)
+    assert render_summary(report, verbose=True).count("buffer") == 30
 
 
 def test_a_node_with_two_faults_counts_once():
