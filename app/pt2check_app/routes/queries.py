@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from pt2check.errors import UsageError
 from pt2check_app.checking.checks import Terms
@@ -19,6 +19,12 @@ from pt2check_schemas.options import Format, Options
 class QueryString(Input):
     # FastAPI's wrapper of a model that is built late makes pydantic warn.
     model_config = ConfigDict(defer_build=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_tracking(cls, given: dict[str, object]) -> dict[str, object]:
+        """Chat and mail programs add these to a link, and none can be a misspelt option."""
+        return {name: value for name, value in given.items() if not name.startswith("utm_")}
 
 
 class FormatQuery(QueryString):
