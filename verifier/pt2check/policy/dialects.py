@@ -14,6 +14,7 @@ from pt2check.plan.dialect import BUILT_IN, Dialect, built_in_backends, key_of
 from pt2check.plan.patterns import misspelling
 from pt2check.policy.documents import mistake, read_toml, validate
 from pt2check.policy.dtypes import read_dtype
+from pt2check.policy.installed import entry_points
 from pt2check.policy.obstacles import read_obstacles
 from pt2check_schemas.policy import DialectDefinition, DialectDocument
 
@@ -30,12 +31,11 @@ def read_dialect_file(path: Path) -> tuple[str, Written]:
 
 @cache
 def _installed() -> dict[str, Written]:
-    # Listing the installed packages takes longer than checking a model, so it waits until a name calls for it.
-    from importlib.metadata import entry_points
+    # Only a name that is not built in calls for this, so most runs are spared the import.
     from importlib.resources import files
 
     found = {}
-    for entry in entry_points(group=ENTRY_POINTS):
+    for entry in entry_points(ENTRY_POINTS):
         try:
             path = Path(str(files(entry.module) / entry.attr))
         except (ImportError, TypeError) as error:
