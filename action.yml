@@ -42,6 +42,8 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         EXTRAS: ${{ inputs.extras }}
       run: |
+        # With `update-environment: false`, nothing else tells Python where its library is on a self-hosted runner.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/pt2check"
         "$RUNNER_TEMP/pt2check/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" \
           "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
@@ -51,11 +53,13 @@ runs:
       shell: bash
       # Inputs pass through variables, so that none is read as shell code.
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         PATHS: ${{ inputs.paths }}
         ARGS: ${{ inputs.args }}
         SERVER: ${{ inputs.server }}
         PT2CHECK_TOKEN: ${{ inputs.token }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         paths=()
         while read -r path; do
           if [[ -n $path ]]; then paths+=("$path"); fi

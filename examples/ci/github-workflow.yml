@@ -42,3 +42,5 @@ jobs:
         uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: ${{ steps.pt2check.outputs.reports }}/report.sarif
+          # An upload closes the alerts of its category that it lacks, so give each job that uploads one of its own.
+          category: pt2check

@@ -15,12 +15,7 @@ from tests.servers import running_server
 
 def commit_all(folder):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    for command in (
-        ["init", "--quiet"],
-        ["add", "--all"],
-        ["commit", "--quiet", "--message", "Add"],
-        ["tag", "v0.1.0"],
-    ):
+    for command in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--message", "Add"]):
         subprocess.run(["git", *identity, *command], cwd=folder, check=True)
 
 

@@ -19,6 +19,7 @@ INSTALL, VERIFY = (step for step in load(ROOT / "action.yml")["runs"]["steps"] i
 def run_step(job, step, given):
     """The step's process and its outputs. `given` holds the values of expressions, beside the inputs' defaults."""
     defaults = {f"inputs.{name}": spec.get("default") for name, spec in load(ROOT / "action.yml")["inputs"].items()}
+    defaults["steps.python.outputs.python-path"] = sys.executable
     env = {name: (defaults | given)[re.fullmatch(r"\$\{\{ (.+) }}", text)[1]] for name, text in step["env"].items()}
     temp = job.workspace.parent
     files = {"GITHUB_OUTPUT": temp / "output", "GITHUB_STEP_SUMMARY": temp / "summary.md"}
@@ -29,10 +30,7 @@ def run_step(job, step, given):
 
 
 def test_action_installs_annotates_and_gates(job):
-    values = {
-        "vars.PT2CHECK_SOURCE": job.variables["PT2CHECK_SOURCE"],
-        "steps.python.outputs.python-path": sys.executable,
-    }
+    values = {"vars.PT2CHECK_SOURCE": job.variables["PT2CHECK_SOURCE"]}
     for step in (FETCH, INSTALL):
         done, _ = run_step(job, step, values)
         assert done.returncode == 0, done.stdout
@@ -45,7 +43,8 @@ def test_action_installs_annotates_and_gates(job):
     assert "2 files: 1 passed, 1 failed" in job.read("../summary.md")
     reports = Path(outputs["reports"])
     assert {file.suffix for file in reports.iterdir()} == {".sarif", ".html", ".json", ".xml", ".md"}
-    assert [len(run["results"]) for run in json.loads((reports / "report.sarif").read_text())["runs"]] == [1, 0]
+    (run,) = json.loads((reports / "report.sarif").read_text())["runs"]
+    assert [result["level"] for result in run["results"]].count("error") == 1
 
     good = {"inputs.paths": "\n  dist/good, final.pt2\n", "inputs.args": "--dialect TRAINING\n--strict"}
     done, outputs = run_step(job, VERIFY, good)
@@ -59,6 +58,18 @@ def test_action_installs_annotates_and_gates(job):
         assert done.returncode != 0
         assert outputs.get("verdict") != "passed"
     assert not (job.workspace / "ran").exists()
+
+
+def test_each_step_tells_python_where_its_library_is(job, tmp_path):
+    for name in ("tool cache/bin/python", "pt2check/bin/pip", "pt2check/bin/pt2check"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"\n')
+        (tmp_path / name).chmod(0o755)
+    values = {"steps.python.outputs.python-path": f"{tmp_path}/tool cache/bin/python", "inputs.paths": "dist"}
+
+    printed = "".join(run_step(job, step, values)[0].stdout for step in (INSTALL, VERIFY))
+
+    assert printed.splitlines() == [f"{tmp_path}/tool cache/lib"] * 3
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")

@@ -55,20 +55,14 @@ def test_sarif_has_a_result_with_a_region_for_each_line(repository):
         assert rule["id"] == result["ruleId"]
         assert rule["shortDescription"] == rule["fullDescription"] == {"text": failed().rules[rule["id"]]}
         assert rule["id"] in rule["help"]["text"]
-        assert result["partialFingerprints"]["primaryLocationLineHash"]
+        assert list(result["partialFingerprints"]) == ["pt2check/v1"]
 
 
-def test_sarif_gives_each_model_a_category():
-    found = runs([failed("a/net.pt2"), passed("./b/net.pt2")])
-
-    assert [run["automationDetails"]["id"] for run in found] == ["pt2check/a/net.pt2/", "pt2check/b/net.pt2/"]
-
-
-@pytest.mark.parametrize("names", [[f"{number}.pt2" for number in range(21)], ["a.pt2", "./a.pt2"]])
-def test_sarif_uses_one_run_where_github_would_refuse_several(names):
+@pytest.mark.parametrize("names", [["a.pt2"], [f"{number}.pt2" for number in range(21)], ["a.pt2", "./a.pt2"]])
+def test_sarif_has_one_run_whose_category_does_not_depend_on_the_models(names):
     (run,) = runs([failed(name) for name in names])
 
-    assert len(run["results"]) == 4 * len(names)
+    assert (len(run["results"]), "automationDetails" in run) == (4 * len(names), False)
 
 
 def test_sarif_drops_the_mildest_results_past_its_limit(monkeypatch):

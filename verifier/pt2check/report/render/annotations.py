@@ -29,7 +29,7 @@ class Annotation(NamedTuple):
 
 def annotations(report: Report, repository: Repository) -> Iterator[Annotation]:
     """Errors first, since code hosts show only so many. Suppressed violations are left out: hosts would flag them."""
-    model, owner = repository.model(report.artifact.name), category(report, repository)
+    model, owner = repository.model(report.artifact.name), _model_name(report, repository)
     seen: Counter[tuple[str | None, ...]] = Counter()
     violations = [*_unfinished(report), *report.violations]
     for violation in sorted(violations, key=lambda violation: wording.SEVERITIES.index(violation.severity)):
@@ -45,7 +45,7 @@ def annotations(report: Report, repository: Repository) -> Iterator[Annotation]:
             yield Annotation(violation, path or model, line, fingerprint, _details(site, report, repository))
 
 
-def category(report: Report, repository: Repository) -> str:
+def _model_name(report: Report, repository: Repository) -> str:
     """A name for the model that is the same in each run of a pipeline."""
     return repository.locate(report.artifact.name) or "/".join(split(report.artifact.name)) or "model"
 

@@ -6,43 +6,43 @@ from typing import Any
 from urllib.parse import quote
 
 from pt2check.report.render import wording
-from pt2check.report.render.annotations import INCOMPLETE, INCOMPLETE_SUMMARY, Annotation, annotations, category
+from pt2check.report.render.annotations import INCOMPLETE, INCOMPLETE_SUMMARY, Annotation, annotations
 from pt2check.report.render.escaping import json_line, visible
 from pt2check.report.render.view import View
 from pt2check_schemas.report import Report
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-MOST_RUNS = 20
-# GitHub allows this many in each run. Holding the whole log to it also keeps the log under the 10 MB gzipped.
+# GitHub allows this many in a run, which also keeps the log under its 10 MB gzipped.
 MOST_RESULTS = 25_000
 LONGEST_DESCRIPTION = 1_024
+# Not `primaryLocationLineHash`: GitHub's upload action computes that itself, and warns about any other value.
+FINGERPRINT = "pt2check/v1"
 
 
 def render(reports: Sequence[Report], view: View) -> str:
-    # GitHub refuses a log in which two runs have one category.
-    models = {f"pt2check/{visible(category(report, view.repository))}/": [report] for report in reports}
-    if not 0 < len(models) <= MOST_RUNS or len(models) < len(reports):
-        models = {"pt2check/": list(reports)}
-    runs = [_run(name, group, view, MOST_RESULTS // len(models)) for name, group in models.items()]
-    return json_line({"$schema": SCHEMA, "version": "2.1.0", "runs": runs})
+    """One run, with no category, so that the upload chooses it.
+
+    GitHub closes an alert only when a later upload of the same category lacks it. Under a category for each model, the
+    alerts of one that is renamed or removed would stay open.
+    """
+    return json_line({"$schema": SCHEMA, "version": "2.1.0", "runs": [_run(reports, view)]})
 
 
-def _run(name: str, reports: Sequence[Report], view: View, most: int) -> dict[str, Any]:
+def _run(reports: Sequence[Report], view: View) -> dict[str, Any]:
     found = [annotation for report in reports for annotation in annotations(report, view.repository)]
     found.sort(key=lambda annotation: wording.SEVERITIES.index(annotation.violation.severity))
     summaries = {INCOMPLETE: INCOMPLETE_SUMMARY} | {rule: text for r in reports for rule, text in r.rules.items()}
-    rules = sorted({annotation.violation.rule for annotation in found[:most]})
+    rules = sorted({annotation.violation.rule for annotation in found[:MOST_RESULTS]})
     driver = {"name": "pt2check", "rules": [_rule(rule, summaries.get(rule) or rule) for rule in rules]}
     if reports:
         driver["version"] = visible(reports[0].checked.tool_version)
     return {
         "tool": {"driver": driver},
-        "automationDetails": {"id": name},
-        "results": [_result(annotation, rules, view) for annotation in found[:most]],
+        "results": [_result(annotation, rules, view) for annotation in found[:MOST_RESULTS]],
         "properties": {
             "verdict": wording.overall(reports),
             "suppressed": sum(len(report.suppressed) for report in reports),
-            "omittedResults": len(found[most:]),
+            "omittedResults": len(found[MOST_RESULTS:]),
         },
     }
 
@@ -72,7 +72,7 @@ def _result(annotation: Annotation, rules: list[str], view: View) -> dict[str, A
         "level": violation.severity,
         "message": {"text": _message("\n".join(annotation.details))},
         "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"primaryLocationLineHash": annotation.fingerprint},
+        "partialFingerprints": {FINGERPRINT: annotation.fingerprint},
     }
 
 
