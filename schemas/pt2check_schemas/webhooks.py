@@ -24,6 +24,7 @@ class MlflowEvent(Output):
     entity: str = Field(examples=["model_version"])
     action: str = Field(examples=["created"])
     data: MlflowEventData
+    workspace: str | None = Field(None, pattern=r"^[a-z0-9-]{1,63}$", description="Set if MLflow has workspaces.")
 
 
 class VersionRegistered(Input):

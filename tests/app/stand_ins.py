@@ -1,5 +1,6 @@
 """A loopback HTTP server that stands in for an artifact store, a callback or a proxy."""
 
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,7 +23,9 @@ class StandIn:
 
 
 @contextmanager
-def stand_in(answer: Callable[[Request], tuple[int, dict[str, str], bytes]]) -> Iterator[StandIn]:
+def stand_in(
+    answer: Callable[[Request], tuple[int, dict[str, str], bytes]], tls: ssl.SSLContext | None = None
+) -> Iterator[StandIn]:
     """`answer` gives the status, the headers and the body for each request."""
     seen = StandIn()
 
@@ -44,7 +47,9 @@ def stand_in(answer: Callable[[Request], tuple[int, dict[str, str], bytes]]) -> 
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        seen.url = f"http://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        seen.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield seen

@@ -6,30 +6,29 @@ from pathlib import Path
 
 from pt2check.errors import UsageError
 from pt2check.policy import Policy, default_policy, load_policy
-from pt2check_app.checking.checks import Terms
 from pt2check_app.settings import Settings
+from pt2check_app.workspaces import DEFAULT_WORKSPACE, SEPARATOR, split
 from pt2check_schemas.listings import PolicyInfo
-from pt2check_schemas.options import Options
 
 log = logging.getLogger(__name__)
 
 DEFAULT = "default"
-NO_RUN = "a server calls a file's operators only if it is started with PT2CHECK_ALLOW_RUN=true"
 
 
 class Policies:
     """Each `NAME.toml` of the policy folder. `default.toml` replaces the built-in default."""
 
     def __init__(self, settings: Settings) -> None:
-        self._allow_run = settings.allow_run
         self._named = {DEFAULT: default_policy()}
         files: dict[str, Path] = {}
         for path, policy in (_load(settings.policy_dir) if settings.policy_dir else {}).items():
             name = _name(path.stem)
             if files.setdefault(name, path) != path:
                 raise UsageError(f"{files[name]} and {path} would both be the policy `{name}`: remove one")
-            if policy.document.run and not self._allow_run:
-                raise UsageError(f"{path}: the policy sets `run`, and {NO_RUN}")
+            if policy.document.run and not settings.allow_run:
+                raise UsageError(
+                    f"{path}: the policy sets `run`, which a server allows only with PT2CHECK_ALLOW_RUN=true"
+                )
             self._named[name] = policy
         for name, policy in self._named.items():
             about = {"file": str(files.get(name, "built in")), "sha256": policy.sha256}
@@ -51,15 +50,8 @@ class Policies:
         return self.named(name)
 
     def for_model(self, model: str) -> Policy:
-        matching = (policy for pattern, policy in self._patterns if fnmatchcase(model, pattern))
+        matching = (policy for pattern, policy in self._patterns if _matches(pattern, model))
         return next(matching, self._named[DEFAULT])
-
-    def terms(self, policy: Policy, options: Options) -> Terms:
-        """A policy with a caller's options, if the server admits them."""
-        terms = Terms(policy, options)
-        if terms.plan.run and not self._allow_run:
-            raise UsageError(f"`run` is refused: {NO_RUN}")
-        return terms
 
     def infos(self) -> list[PolicyInfo]:
         return [
@@ -70,6 +62,14 @@ class Policies:
 
 def _name(name: str | None) -> str:
     return DEFAULT if name is None or name.lower() == DEFAULT else name
+
+
+def _matches(pattern: str, model: str) -> bool:
+    """A pattern that names no workspace holds in all."""
+    workspace, name = split(model)
+    if SEPARATOR in pattern:
+        name = f"{workspace or DEFAULT_WORKSPACE}{SEPARATOR}{name}"
+    return fnmatchcase(name, pattern)
 
 
 def _load(folder: Path) -> dict[Path, Policy]:

@@ -3,6 +3,7 @@
 import click
 
 from pt2check.errors import UsageError
+from pt2check_app.cli.output import show
 from pt2check_app.cli.systems import require_unix
 
 
@@ -38,15 +39,16 @@ def mlflow() -> None:
 
 
 @mlflow.command()
-def setup() -> None:
-    """Create MLflow's webhook to the running service, and send a test delivery.
+@click.option("--workspace", multiple=True, metavar="NAME", help="Only this workspace, not all. Repeatable.")
+def setup(workspace: tuple[str, ...]) -> None:
+    """Create MLflow's webhook to the running service, send a test delivery, and check the service's permissions.
 
     It reads PT2CHECK_MLFLOW_URL, PT2CHECK_MLFLOW_WEBHOOK_SECRET, and PT2CHECK_PUBLIC_URL: the address at which MLflow
     reaches the service, by default http://127.0.0.1:8000. It is safe to run again.
     """
     from pt2check.limits import Limits
     from pt2check_app.registries.mlflow.api import MlflowApi
-    from pt2check_app.registries.mlflow.setup import REMINDERS, SetupError, install_webhook, send_test
+    from pt2check_app.registries.mlflow.setup import SetupError, set_up
     from pt2check_app.settings import Settings
 
     settings = Settings.from_environment()
@@ -54,12 +56,9 @@ def setup() -> None:
     if not settings.mlflow_webhook_secret:
         raise UsageError("set PT2CHECK_MLFLOW_WEBHOOK_SECRET, here and for the service, to a long random string")
     url = f"{settings.base_url()}/v1/webhooks/mlflow"
+    secret = settings.mlflow_webhook_secret.get_secret_value()
     try:
-        webhook_id = install_webhook(api, url, settings.mlflow_webhook_secret.get_secret_value())
-        click.echo(f"MLflow's webhook {webhook_id} points at {url}.")
-        send_test(api, webhook_id, url)
+        for line in set_up(api, url, secret, settings.mlflow_passed_alias, workspace):
+            show(f"{line}\n")
     except SetupError as error:
         raise click.ClickException(str(error)) from None
-    click.echo("The service accepted the test delivery.\n\nWhat this command cannot check:")
-    for reminder in REMINDERS:
-        click.echo(f"- {reminder}")

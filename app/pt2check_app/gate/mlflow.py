@@ -1,30 +1,32 @@
 """The question at deploy time: are the bytes that a version holds now good enough?"""
 
-import re
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Protocol
-from urllib.parse import unquote
 
-import httpx
 from sqlalchemy.exc import SQLAlchemyError
 
-from pt2check.errors import UsageError
 from pt2check.limits import Limits
 from pt2check_app import client
 from pt2check_app.checking.checks import Check, Terms
 from pt2check_app.checking.policies import Policies
-from pt2check_app.registries.fetching import FetchError, RefusedError
+from pt2check_app.checking.pool import Pool, WorkerDiedError, WorkerSetup
+from pt2check_app.checking.tasks import without_garbage_collection
+from pt2check_app.registries.base import OBSTACLE
+from pt2check_app.registries.fetching import FetchError
+from pt2check_app.registries.mlflow import environment
 from pt2check_app.registries.mlflow.api import MlflowApi, Version
 from pt2check_app.registries.mlflow.artifacts import Artifacts
+from pt2check_app.registries.mlflow.uris import ModelUri
 from pt2check_app.settings import Settings
 from pt2check_app.storage.database import Database, sqlite_file
 from pt2check_app.storage.reports import Reports
 from pt2check_app.web.auth import Caller
-from pt2check_schemas.report import Report, Skipped
+from pt2check_app.workspaces import qualified
+from pt2check_schemas.report import Report
 
-MODEL_URI = re.compile(r"models:/(?P<model>[^/]+?)(?:/(?P<number>[0-9]+)|@(?P<alias>[\w-]+))/?")
 OPERATOR = Caller("operator", admin=True)
 
 
@@ -44,7 +46,18 @@ class _DataFolder:
         return self._settings.mlflow_baseline_alias
 
     def report(self, check: Check) -> Report:
-        return self._record(check) or check.run(self._limits)
+        return self._record(check) or self._verify(check)
+
+    def _verify(self, check: Check) -> Report:
+        if not check.plan.run:
+            with without_garbage_collection():
+                return check.run(self._limits)
+        # Kernels can crash or hang.
+        with closing(Pool(1, WorkerSetup(self._limits, warm=True))) as pool:
+            try:
+                return pool.run(check)
+            except WorkerDiedError as error:
+                return error.report
 
     def _record(self, check: Check) -> Report | None:
         if not (self._settings.database_url or sqlite_file(self._settings).exists()):
@@ -76,15 +89,14 @@ class _Server:
 
 def gate_reports(uri: str, settings: Settings, server: str | None) -> list[Report]:
     """A report for each program of the version. Where none can be had, an incomplete one says why."""
-    if not (parts := MODEL_URI.fullmatch(uri)):
-        raise UsageError(f"{uri!r} is neither models:/NAME/VERSION nor models:/NAME@ALIAS")
-    model, limits = unquote(parts["model"]), Limits.from_environment()
-    api = MlflowApi(settings, limits)
+    wanted, limits = ModelUri.parse(uri), Limits.from_environment()
+    api = MlflowApi(settings, limits).within(environment.workspace())
+    model = qualified(api.workspace, wanted.name)
     terms = Terms(Policies(settings).for_model(model))
     judge = _Server(server, model) if server else _DataFolder(settings, limits)
     reports: list[Report] = []
     try:
-        version = _version(api, model, parts["number"], parts["alias"])
+        version = wanted.resolve(api)
         for report in _reports(api, version, terms, judge):
             reports.append(report)
     except (FetchError, client.ServerError, OSError) as error:
@@ -92,27 +104,16 @@ def gate_reports(uri: str, settings: Settings, server: str | None) -> list[Repor
     return reports or [terms.unfinished(uri, "no-program", "the version has no .pt2 file among its artifacts")]
 
 
-def _version(api: MlflowApi, model: str, number: str | None, alias: str | None) -> Version:
-    if alias:
-        if version := api.version_by_alias(model, alias):
-            return version
-        raise UsageError(f"the registry has no model {model!r} with the alias {alias!r}")
-    try:
-        return api.version(model, number or "")
-    except RefusedError as error:
-        if error.status == httpx.codes.NOT_FOUND:
-            raise UsageError(f"the registry has no version {number} of a model {model!r}") from None
-        raise
-
-
 def _reports(api: MlflowApi, version: Version, terms: Terms, judge: _Judge) -> Iterator[Report]:
     contents = Artifacts(api).contents(version, judge.baseline_alias())
+    root = f"models:/{version.model}/{version.number}"
     for program in contents.programs:
         with tempfile.TemporaryDirectory(prefix="pt2check-") as folder:
             file, baseline = program.download(api.fetcher, Path(folder))
             report = judge.report(Check(terms, file, baseline))
         # A record may have been made under another name, and an alias can move: say what was really checked.
-        report.artifact.name = f"models:/{version.model}/{version.number}/{file.name}"
-        if contents.caveat:
-            report.skipped.append(Skipped(code="registry-caveat", what="part of the version", why=contents.caveat))
+        report.artifact.name = f"{root}/{file.name}"
+        contents.qualify(report)
         yield report
+    for path, why in contents.obstacles.items():
+        yield terms.unfinished(f"{root}/{path}", OBSTACLE, why)

@@ -8,6 +8,12 @@ from typing import Any, Protocol
 from pt2check_app.checking.files import StoredFile
 from pt2check_app.registries.fetching import Fetcher, RemoteFile
 from pt2check_schemas.jobs import Job, Trigger
+from pt2check_schemas.report import Report, Skipped
+
+# The codes of what a report skips because of the version that its file is part of.
+CAVEAT = "registry-caveat"
+UNCHECKED_CODE = "registry-code"
+OBSTACLE = "registry-loads-other"
 
 
 class SignatureError(Exception):
@@ -41,6 +47,17 @@ class Contents:
 
     programs: list[ProgramFile]
     caveat: str | None = None
+    # What the registry's loader would run beside the programs.
+    unchecked_code: list[Skipped] = field(default_factory=list)
+    # By path, what it would load in place of a program, and why that keeps the version from passing.
+    obstacles: dict[str, str] = field(default_factory=dict)
+
+    def qualify(self, report: Report) -> None:
+        """Add what holds for this version. The report may be a record, made for another with the same bytes."""
+        report.skipped = [skipped for skipped in report.skipped if skipped.code not in (CAVEAT, UNCHECKED_CODE)]
+        report.skipped += self.unchecked_code
+        if self.caveat:
+            report.skipped.append(Skipped(code=CAVEAT, what="part of the version", why=self.caveat))
 
 
 class ModelRegistry(Protocol):

@@ -1,9 +1,12 @@
 """Requests to registries and artifact stores. Only configured locations are reached, each with its own credentials."""
 
 import base64
-from collections.abc import Iterator, Sequence
+import ssl
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,12 +19,15 @@ REDIRECTS = 5
 # MLflow copies a whole object out of its store before it sends the first byte.
 TIMEOUT = httpx.Timeout(600, connect=10)
 ANSWER_BYTES = 64 * MIB
+LONGEST_RETRY_AFTER = 6 * 3600
 
 
 class FetchError(Exception):
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(printable(message, 1000))
         self.status = status
+        # The seconds for which the other side asks to be left alone.
+        self.retry_after = retry_after
 
 
 class UnavailableError(FetchError):
@@ -42,6 +48,7 @@ class RemoteFile:
     url: httpx.URL
     size: int | None = None
     sha256: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 def basic(username: str, password: str) -> str:
@@ -58,6 +65,7 @@ class Location:
 
     prefix: httpx.URL
     authorization: str | None = field(default=None, repr=False)
+    tls: ssl.SSLContext | None = None
 
     @classmethod
     def parse(cls, text: str, authorization: str | None = None) -> Self:
@@ -79,10 +87,11 @@ class Location:
 
 
 class Fetcher:
-    def __init__(self, locations: Sequence[Location], limits: Limits) -> None:
+    def __init__(self, locations: Sequence[Location], limits: Limits, timeout: httpx.Timeout = TIMEOUT) -> None:
         self._locations = sorted(locations, key=lambda location: -len(location.prefix.path))
         self._limits = limits
-        self._client = httpx.Client(timeout=TIMEOUT)
+        contexts = {location.tls for location in locations}
+        self._clients = {tls: httpx.Client(timeout=timeout, verify=tls or True) for tls in contexts}
 
     def location_of(self, url: httpx.URL) -> Location:
         for location in self._locations:
@@ -97,9 +106,10 @@ class Fetcher:
             for _ in range(REDIRECTS + 1):
                 # A request that is built afresh carries no header or cookie of the one before it.
                 request = httpx.Request(method, url.copy_with(userinfo=b""), **content)
-                if authorization := self.location_of(url).authorization:
-                    request.headers["Authorization"] = authorization
-                with closing(self._client.send(request, stream=True)) as response:
+                location = self.location_of(url)
+                if location.authorization:
+                    request.headers["Authorization"] = location.authorization
+                with closing(self._clients[location.tls].send(request, stream=True)) as response:
                     if response.is_success:
                         yield response
                         return
@@ -112,15 +122,18 @@ class Fetcher:
             raise UnavailableError(f"{redacted(url)} cannot be reached: {error or type(error).__name__}") from None
         raise RefusedError(f"{redacted(url)} was reached after more than {REDIRECTS} redirects")
 
-    def read(self, method: str, url: httpx.URL, **content: Any) -> bytes:
+    def read(self, method: str, url: httpx.URL, *, most: int = ANSWER_BYTES, **content: Any) -> bytes:
         with self.open(method, url, **content) as response:
-            return _start_of(response, ANSWER_BYTES)
+            return _start_of(response, most)
 
     def download(self, file: RemoteFile, path: Path) -> StoredFile:
         try:
             require_within_limit(file.size or 0, self._limits)
             require_room(path.parent, file.size or 0)
-            with self.open("GET", file.url) as response, FileWriter(path, file.name, self._limits) as writer:
+            with (
+                self.open("GET", file.url, headers=file.headers) as response,
+                FileWriter(path, file.name, self._limits) as writer,
+            ):
                 for chunk in response.iter_bytes(MIB):
                     writer.write(chunk)
                 stored = writer.finish()
@@ -141,4 +154,20 @@ def _failure(response: httpx.Response) -> FetchError:
     status = response.status_code
     said = " ".join(_start_of(response, 600).decode(errors="replace").split())
     kind = UnavailableError if status in (408, 429) or status >= 500 else RefusedError
-    return kind(f"{redacted(response.url)} answered {status}: {said}".removesuffix(": "), status)
+    return kind(
+        f"{redacted(response.url)} answered {status}: {said}".removesuffix(": "), status, _retry_after(response)
+    )
+
+
+def _retry_after(response: httpx.Response) -> float:
+    """The header holds seconds or a date."""
+    text = response.headers.get("Retry-After", "").strip()
+    try:
+        if text.isdigit():
+            seconds = float(text)
+        else:
+            date = parsedate_to_datetime(text)
+            seconds = (date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    except (ValueError, OverflowError):
+        return 0
+    return min(max(seconds, 0), LONGEST_RETRY_AFTER)

@@ -12,23 +12,26 @@ from pt2check.limits import Limits
 from pt2check_app.registries.base import Contents, Event, ProgramFile
 from pt2check_app.registries.fetching import Fetcher, Location, RefusedError, RemoteFile, UnavailableError
 from pt2check_app.registries.signatures import STANDARD_HEADERS, authenticate
-from pt2check_app.settings import Settings
+from pt2check_app.settings import Settings, webhook_secrets
 from pt2check_schemas.jobs import Job
 from pt2check_schemas.webhooks import VersionRegistered, VersionVerified
+
+# Standard Webhooks advises 15 to 30 seconds.
+CALLBACK_TIMEOUT = httpx.Timeout(20, connect=10)
 
 
 class GenericRegistry:
     name = "generic"
 
     def __init__(self, secret: str, settings: Settings, limits: Limits) -> None:
-        self._webhook = Webhook(secret)
+        self._keys = [Webhook(each) for each in webhook_secrets(secret)]
         self.fetcher = Fetcher([Location.parse(str(url)) for url in settings.artifact_urls], limits)
         # The callback has a fetcher of its own, so that no artifact URL can point at it.
         self._callback = Location.parse(str(settings.webhook_callback_url)) if settings.webhook_callback_url else None
-        self._sender = Fetcher([self._callback] if self._callback else [], limits)
+        self._sender = Fetcher([self._callback] if self._callback else [], limits, CALLBACK_TIMEOUT)
 
     def receive(self, body: bytes, headers: Mapping[str, str]) -> Event | str:
-        delivery_id = authenticate(self._webhook, body, headers)
+        delivery_id = authenticate(self._keys, body, headers)
         event = VersionRegistered.model_validate_json(body)
         try:
             self.fetcher.location_of(httpx.URL(event.artifact_url))
@@ -52,12 +55,15 @@ class GenericRegistry:
             return
         now = datetime.now(UTC)
         body = VersionVerified(timestamp=now, data=job).model_dump_json()
-        values = job.id, str(int(now.timestamp())), self._webhook.sign(job.id, now, body)
+        # With one signature for each key, the receiver can change keys when it likes.
+        signatures = " ".join(key.sign(job.id, now, body) for key in self._keys)
+        values = job.id, str(int(now.timestamp())), signatures
         headers = dict(zip(STANDARD_HEADERS, values, strict=True)) | {"Content-Type": "application/json"}
         try:
-            self._sender.read("POST", self._callback.prefix, content=body, headers=headers)
+            with self._sender.open("POST", self._callback.prefix, content=body, headers=headers):
+                return
         except RefusedError as error:
             # In Standard Webhooks only 2xx is a success, and only 410 ends the retries.
             if error.status == httpx.codes.GONE:
                 raise
-            raise UnavailableError(str(error)) from None
+            raise UnavailableError(str(error), error.status, error.retry_after) from None

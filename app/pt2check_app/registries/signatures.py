@@ -1,6 +1,6 @@
 """The signature scheme of Standard Webhooks, which MLflow uses under other header names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
@@ -11,12 +11,16 @@ STANDARD_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
 
 
 def authenticate(
-    webhook: Webhook, body: bytes, headers: Mapping[str, str], names: tuple[str, str, str] = STANDARD_HEADERS
+    keys: Sequence[Webhook], body: bytes, headers: Mapping[str, str], names: tuple[str, str, str] = STANDARD_HEADERS
 ) -> str:
-    """Check the signature in constant time and its age, and return the delivery's id."""
+    """Check the signature, by any of the keys and in constant time, and its age. Returns the delivery's id."""
     values = [headers.get(name, "") for name in names]
-    try:
-        webhook.verify(body, dict(zip(STANDARD_HEADERS, values, strict=True)), json_parse=False)
-    except WebhookVerificationError as error:
-        raise SignatureError(f"the delivery is not authentic: {str(error).lower()}") from None
-    return printable(values[0])
+    why = ""
+    for key in keys:
+        try:
+            key.verify(body, dict(zip(STANDARD_HEADERS, values, strict=True)), json_parse=False)
+        except WebhookVerificationError as error:
+            why = str(error).lower()
+        else:
+            return printable(values[0])
+    raise SignatureError(f"the delivery is not authentic: {why}")

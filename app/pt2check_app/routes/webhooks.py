@@ -38,7 +38,7 @@ async def generic_webhook(request: Request, current: Current) -> Receipt:
 
 @callbacks.post("version.verified", summary="The verdict, sent to an in-house registry")
 def version_verified(body: VersionVerified) -> None:
-    """Sent to `PT2CHECK_WEBHOOK_CALLBACK_URL`, signed with the same secret, until the answer is 2xx or 410."""
+    """Sent to `PT2CHECK_WEBHOOK_CALLBACK_URL`, signed with each secret, until the answer is 2xx or 410."""
 
 
 async def _accept(request: Request, current: AppState, registry: str, *, secret: str) -> Receipt:

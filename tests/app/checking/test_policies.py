@@ -5,7 +5,6 @@ import pytest
 from pt2check.errors import UsageError
 from pt2check_app.checking.policies import Policies
 from pt2check_app.settings import Settings
-from pt2check_schemas.options import Options
 
 
 @pytest.mark.parametrize("name", ["default.toml", "default.TOML", "Default.Toml"])
@@ -40,8 +39,17 @@ def test_a_policy_may_ask_for_a_trial_run_only_where_that_is_allowed(tmp_path, w
     assert Policies(Settings(policy_dir=tmp_path, allow_run=True)).named("team").document.run
 
 
-def test_a_caller_may_ask_for_a_trial_run_only_where_that_is_allowed():
-    closed, allowing = Policies(Settings()), Policies(Settings(allow_run=True))
-    with pytest.raises(UsageError, match="PT2CHECK_ALLOW_RUN"):
-        closed.terms(closed.named(None), Options(run=True))
-    assert allowing.terms(allowing.named(None), Options(run=True)).plan.run
+@pytest.mark.parametrize(
+    ("pattern", "matched"),
+    [
+        ("prod-*", ["prod-a", "team::prod-a"]),
+        ("team*", []),
+        ("team::*", ["team::prod-a", "team::b"]),
+        ("default::prod-*", ["prod-a"]),
+    ],
+)
+def test_a_pattern_holds_in_every_workspace_unless_it_names_one(tmp_path, write_policy, pattern, matched):
+    write_policy("strict = true")
+    policies = Policies(Settings(policy_dir=tmp_path, model_policies=f"{pattern}=team"))
+    models = ["prod-a", "team::prod-a", "team::b"]
+    assert [model for model in models if policies.for_model(model).document.strict] == matched

@@ -1,4 +1,4 @@
-"""Run in `.venv-mlflow`: with MLflow's own client, as a user would, register a good, a broken and a pickled model."""
+"""Run in `.venv-mlflow`: with MLflow's own client, register a good, a broken and a pickled model, and one with code."""
 
 import mlflow
 import torch
@@ -16,4 +16,7 @@ with mlflow.start_run() as run:
     mlflow.register_model(f"runs:/{run.info.run_id}/noisy", "logged")
     mlflow.pytorch.log_model(
         torch.nn.Linear(4, 2), name="pickled", registered_model_name="logged", serialization_format="pickle", **common
+    )
+    mlflow.pytorch.log_model(
+        torch.nn.Linear(4, 2), name="coded", registered_model_name="logged", code_paths=[__file__], **common
     )

@@ -1,6 +1,7 @@
 """Real MLflow and PostgreSQL servers on loopback, for tests and benchmarks. `.ci/services` installs both."""
 
 import base64
+import copy
 import getpass
 import os
 import shutil
@@ -10,7 +11,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import httpx
 import pytest
@@ -33,18 +34,27 @@ class Mlflow(Process):
     def __init__(self, folder: Path, env: Mapping[str, str], flags: Sequence[str]) -> None:
         port = free_port()
         self.url, self.folder = f"http://127.0.0.1:{port}", folder
-        self._http = httpx.Client(base_url=self.url, timeout=120, limits=httpx.Limits(max_keepalive_connections=0))
+        self._http = self._client()
         stores = [f"--backend-store-uri=sqlite:///{folder}/mlflow.db", f"--artifacts-destination={folder}/artifacts"]
         command = [str(MLFLOW_BIN / "mlflow"), "server", f"--port={port}", "--workers=1", *stores, *flags]
         quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
         super().__init__(command, {**os.environ, **OFFLINE, **quiet, **env}, folder / "mlflow.log")
 
+    def _client(self, **options: Any) -> httpx.Client:
+        return httpx.Client(base_url=self.url, timeout=120, limits=httpx.Limits(max_keepalive_connections=0), **options)
+
+    def signed_in(self, username: str, password: str, workspace: str = "default") -> Self:
+        """The same server, as this account calls it in this workspace."""
+        view = copy.copy(self)
+        view._http = self._client(auth=(username, password), headers={"X-MLflow-Workspace": workspace})
+        return view
+
     def wait_until_ready(self) -> None:
         self.wait_for(f"{self.url}/health")
 
-    def call(self, method: str, path: str, /, **fields: Any) -> Any:
+    def call(self, method: str, path: str, api: str = "2.0", /, **fields: Any) -> Any:
         where: dict[str, Any] = {"params" if method == "GET" else "json": fields}
-        response = self._http.request(method, f"/api/2.0/mlflow/{path}", **where)
+        response = self._http.request(method, f"/api/{api}/mlflow/{path}", **where)
         assert response.is_success, response.text
         return response.json()
 

@@ -2,10 +2,12 @@ import base64
 import hashlib
 import json
 import os
+import socket
 import subprocess
 import sys
 import uuid
 from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,7 +15,11 @@ import httpx
 import pytest
 from standardwebhooks import Webhook
 
-from pt2check_app.registries.fetching import Location
+from pt2check.limits import Limits
+from pt2check_app.registries import generic
+from pt2check_app.registries.fetching import Fetcher, Location, UnavailableError
+from pt2check_app.settings import Settings
+from pt2check_schemas.jobs import Job
 from tests.app.files import broken, good
 from tests.app.stand_ins import stand_in
 from tests.app.support import call, finished, problem, reasons, report_of
@@ -22,6 +28,7 @@ from tests.servers import free_port, running_server
 pytestmark = pytest.mark.full
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
+NEXT_SECRET = "whsec_" + base64.b64encode(bytes(range(32, 64))).decode()
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +47,7 @@ def world(tmp_path_factory):
         stand_in(answer) as callback,
         running_server(
             tmp_path_factory.mktemp("data"),
-            PT2CHECK_WEBHOOK_SECRET=SECRET,
+            PT2CHECK_WEBHOOK_SECRET=f"{NEXT_SECRET}, {SECRET}",
             PT2CHECK_WEBHOOK_CALLBACK_URL=f"{callback.url}/verdicts",
             PT2CHECK_ARTIFACT_URLS=f"{store.url.replace('//', '//:store-s3cret@')}/models/,{mirror.url}",
             PT2CHECK_MAX_UPLOAD_BYTES=1_000_000,
@@ -87,6 +94,47 @@ def test_the_verdict_goes_to_the_callback_signed(world):
     assert message["data"]["reports"] == job["reports"]
     assert "authorization" not in request.headers
     assert "s3cret" not in json.dumps(job) + world.server.log.read_text()
+
+
+def test_either_key_signs_a_delivery_and_both_sign_the_callback(world):
+    job = job_for(world, "/models/good.pt2", secret=NEXT_SECRET)
+
+    (request,) = callbacks(world, job)
+    assert Webhook(NEXT_SECRET).verify(request.body, request.headers) == Webhook(SECRET).verify(
+        request.body, request.headers
+    )
+
+
+def test_the_callback_is_left_alone_for_as_long_as_it_asks(world):
+    world.scripts["/verdicts"].insert(0, (429, {"Retry-After": "6"}, b""))
+
+    first, second = (
+        int(request.headers["webhook-timestamp"]) for request in callbacks(world, job_for(world, "/models/good.pt2"))
+    )
+
+    assert second - first >= 6
+
+
+def test_retry_after_is_seconds_or_a_date_and_has_a_ceiling():
+    def asked(text):
+        with stand_in(lambda _: (503, {"Retry-After": text}, b"")) as store, pytest.raises(UnavailableError) as raised:
+            Fetcher([Location.parse(store.url)], Limits()).read("GET", httpx.URL(store.url))
+        return raised.value.retry_after
+
+    in_an_hour = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
+    texts = ["120", in_an_hour, "Sun Nov  6 08:49:37 1994", "9" * 400, "soon", "-1", "nan", "\N{SUPERSCRIPT TWO}"]
+    assert list(map(asked, texts)) == [120, pytest.approx(3600, abs=300), 0, 6 * 3600, 0, 0, 0, 0]
+
+
+def test_a_callback_that_never_answers_is_given_up_on(world, monkeypatch):
+    job = Job.model_validate(job_for(world, "/models/good.pt2"))
+    assert generic.CALLBACK_TIMEOUT.read <= 30
+    monkeypatch.setattr(generic, "CALLBACK_TIMEOUT", httpx.Timeout(0.1))
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        settings = Settings(webhook_callback_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/")
+
+        with pytest.raises(UnavailableError, match="timed out"):
+            generic.GenericRegistry(SECRET, settings, Limits()).publish(job)
 
 
 def test_a_retry_of_a_delivery_runs_once(world):

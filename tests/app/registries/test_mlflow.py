@@ -11,10 +11,15 @@ from pathlib import Path
 import httpx
 import pytest
 
+from pt2check.errors import UsageError
+from pt2check.limits import Limits
+from pt2check_app.registries.mlflow.api import MlflowApi
+from pt2check_app.registries.mlflow.uris import ModelUri
+from pt2check_app.settings import Settings
 from tests.app.files import broken, good
 from tests.app.registries.chaos import all_jobs
 from tests.app.registries.peers import MLFLOW_BIN, OFFLINE
-from tests.app.support import call, finished, job_when, problem
+from tests.app.support import call, finished, job_when, problem, reasons, report_of
 from tests.models import saved
 from tests.servers import dead_url, eventually, run_command, running_server
 
@@ -22,6 +27,7 @@ pytestmark = pytest.mark.full
 
 SECRET = "a secret with spaces"
 PROGRAM = "data/model.pt2"
+DESCRIPTION = b"flavors: {pytorch: {model_data: data}}"
 VERDICT = "pt2check.verdict"
 
 
@@ -92,20 +98,75 @@ def deliver(server, delivery):
     return call(server, "POST", "/v1/webhooks/mlflow", **delivery)
 
 
-def test_logging_and_registering_end_in_the_right_tags(mlflow, settled, tmp_path):
+def test_logging_and_registering_end_in_the_right_tags(mlflow, server, settled, tmp_path):
     env = os.environ | OFFLINE | {"MLFLOW_TRACKING_URI": mlflow.url}
     script = Path(__file__).with_name("log_models.py")
 
     subprocess.run([MLFLOW_BIN / "python", script], env=env, cwd=tmp_path, check=True)
 
-    tags = [settled("logged", version) for version in "123"]
+    tags = [settled("logged", version) for version in "1234"]
     assert [(each[VERDICT], each["pt2check.errors"], each["pt2check.policy"]) for each in tags] == [
         ("passed", "0", "quiet"),
         ("failed", "1", "quiet"),
         ("no-program", "0", "none"),
+        ("passed", "0", "quiet"),
     ]
     assert "uniform" in httpx.get(tags[1]["pt2check.report"]).text
-    assert mlflow.aliases("logged") == {"verified": "1"}
+    assert mlflow.aliases("logged") == {"verified": "4"}
+    jobs = {job["version"]: job for job in all_jobs(server, "logged")}
+    assert [unchecked_code(report_of(server, jobs[version])) for version in "14"] == [[], ["the code in `code`"]]
+
+
+def unchecked_code(report):
+    return [skipped["what"] for skipped in report["skipped"] if skipped["code"] == "registry-code"]
+
+
+def test_a_version_does_not_pass_if_mlflow_would_load_a_pickle(mlflow, server, settled, gate):
+    files = {"MLmodel": DESCRIPTION, PROGRAM: good(), "data/model.pth": b"a stand-in"}
+
+    tags = settled("both", mlflow.register("both", mlflow.log_files(files)))
+
+    assert (tags[VERDICT], mlflow.aliases("both")) == ("incomplete", {})
+    assert (
+        "would unpickle `data/model.pth`"
+        in reasons(report_of(server, *all_jobs(server, "both")))["registry-loads-other"]
+    )
+    assert (gate("models:/both/1")[0], gate("models:/both/1", "--server", server.url)[0]) == (3, 3)
+
+
+def test_the_gate_names_the_code_of_this_version_and_not_of_its_record(mlflow, settled, gate):
+    for description in (DESCRIPTION, b"flavors: {pytorch: {model_data: data, code: lib}}"):
+        settled("coded", mlflow.register("coded", mlflow.log_files({"MLmodel": description, PROGRAM: good()})))
+
+    answers = [gate(f"models:/coded/{version}") for version in "12"]
+
+    assert [(status, unchecked_code(report)) for status, (report,) in answers] == [(0, []), (0, ["the code in `lib`"])]
+
+
+def test_the_gate_checks_the_version_that_mlflow_resolves(mlflow):
+    logged = mlflow.log_files({"README": b"x"})
+    for name in ("a%20b", "a%20b", "a%20b", "a b", "x@y#z"):
+        mlflow.register(name, logged)
+    mlflow.call("POST", "model-versions/transition-stage", name="a%20b", version="2", stage="Production")
+    mlflow.call("POST", "registered-models/alias", name="x@y#z", alias="old", version="1")
+    uris = [f"models:/a%20b{end}" for end in ("/1", "/latest", "/LATEST", "/production", "/None", "@latest")]
+    uris += ["models:/a b/latest", "models:/x@y#z@old", "models:/x@y#z/1"]
+    script = (
+        "import json, sys, mlflow;"
+        "from mlflow.store.artifact.utils.models import get_model_name_and_version as resolve;"
+        "print(json.dumps([resolve(mlflow.MlflowClient(), uri) for uri in sys.argv[1:]]))"
+    )
+    env = os.environ | OFFLINE | {"MLFLOW_TRACKING_URI": mlflow.url}
+    api = MlflowApi(Settings(mlflow_url=mlflow.url), Limits())
+
+    theirs = json.loads(subprocess.check_output([MLFLOW_BIN / "python", "-c", script, *uris], env=env))
+
+    assert [[version.name, version.number] for version in (ModelUri.parse(uri).resolve(api) for uri in uris)] == theirs
+    for uri, words in {"a b/Staging": "in the stage", "a b/Live": "Invalid", "a.b.c/1": "Unity Catalog"}.items():
+        with pytest.raises(UsageError, match=words):
+            ModelUri.parse(f"models:/{uri}").resolve(api)
+    with pytest.raises(UsageError, match="has no workspaces"):
+        ModelUri.parse("models:/a b/1").resolve(api.within("team-a"))
 
 
 def test_a_version_gets_the_worst_verdict_of_all_its_programs(mlflow, server, settled):
@@ -151,7 +212,7 @@ def test_every_kind_of_source_leads_to_its_files(mlflow, server, settled, store,
 
 def test_a_source_that_mlflow_cannot_list_is_read_by_its_mlmodel_file(mlflow, server, settled, gate, tmp_path):
     settled("outside", mlflow.register("outside", mlflow.log_files({"README": b"x"})))
-    mlflow.put(tmp_path.as_uri(), {"MLmodel": b"flavors: {pytorch: {model_data: data}}", PROGRAM: broken()})
+    mlflow.put(tmp_path.as_uri(), {"MLmodel": DESCRIPTION, PROGRAM: broken()})
     # A folder stands in for a bucket, though MLflow's API would accept only the bucket.
     mlflow.sql("UPDATE model_versions SET storage_location = ? WHERE name = 'outside'", tmp_path.as_uri())
 
@@ -161,6 +222,8 @@ def test_a_source_that_mlflow_cannot_list_is_read_by_its_mlmodel_file(mlflow, se
     assert "cannot list" in all_jobs(server, "outside")[0]["detail"]
     status, (report,) = gate("models:/outside/1")
     assert (status, report["skipped"][-1]["code"]) == (1, "registry-caveat")
+    mlflow.put(tmp_path.as_uri(), {PROGRAM: good(), "data/model.pth": b"a stand-in"})
+    assert gate("models:/outside/1")[0] == 3
 
 
 def test_a_copied_tag_is_overwritten(mlflow, settled):

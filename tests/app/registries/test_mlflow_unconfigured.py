@@ -50,3 +50,16 @@ def test_the_catch_up_finds_recent_versions_and_a_backfill_all(mlflow, tmp_path)
         assert "Queued 1 of 3" in run_command("backfill", data_dir=tmp_path, **settings).stdout
         assert eventually(lambda: verdicts(3)) == [("1", "passed"), ("2", "failed"), ("3", "passed")]
     assert mlflow.tags("missed", "2")["pt2check.verdict"] == "failed"
+
+
+def test_presigned_only_is_named_by_setup_and_by_the_gate(tmp_path):
+    bucket = ["--artifacts-presigned-only", "--artifacts-destination=s3://models"]
+    with running_mlflow(tmp_path, env={"MLFLOW_S3_ENDPOINT_URL": dead_url()}, flags=bucket) as mlflow:
+        mlflow.register("signed", mlflow.log_files({}))
+        settings = {"PT2CHECK_MLFLOW_URL": mlflow.url, "PT2CHECK_MLFLOW_WEBHOOK_SECRET": "s"}
+
+        setup = run_command("mlflow", "setup", data_dir=tmp_path, **settings)
+        gate = run_command("gate", "models:/signed/1", data_dir=tmp_path, **settings)
+
+    assert (setup.returncode, "--artifacts-presigned-only" in setup.stderr) == (1, True)
+    assert (gate.returncode, "--artifacts-presigned-only" in gate.stdout) == (3, True)

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import httpx
 from standardwebhooks import Webhook
 
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
 from pt2check_app.registries.base import Contents, Event
+from pt2check_app.registries.fetching import UnavailableError
 from pt2check_app.registries.mlflow.api import MlflowApi, Version
 from pt2check_app.registries.mlflow.artifacts import Artifacts
+from pt2check_app.registries.mlflow.permissions import ServiceAccount
 from pt2check_app.registries.signatures import authenticate
 from pt2check_app.settings import Settings
+from pt2check_app.workspaces import qualified
 from pt2check_schemas.jobs import Job, Trigger
 from pt2check_schemas.webhooks import MlflowEvent
 
@@ -21,7 +25,6 @@ TRIGGERS: dict[tuple[str, str], Trigger] = {
     ("model_version", "created"): "webhook",
     ("model_version_alias", "created"): "alias",
 }
-TEST_RECEIVED = "pt2check received MLflow's test delivery"
 VERDICT_TAG = "pt2check.verdict"
 TAGGED_DIGESTS = 50
 
@@ -38,54 +41,72 @@ class MlflowRegistry:
     def receive(self, body: bytes, headers: Mapping[str, str]) -> Event | str:
         secret = self._settings.mlflow_webhook_secret
         assert secret is not None
-        delivery_id = authenticate(Webhook(secret.get_secret_value().encode()), body, headers, HEADERS)
+        delivery_id = authenticate([Webhook(secret.get_secret_value().encode())], body, headers, HEADERS)
         event = MlflowEvent.model_validate_json(body)
         data = event.data
         # The test is signed like any event, and only its made-up values give it away.
         if data.name == "example_model" and (data.source == "models:/123" or data.alias == "example_alias"):
-            return TEST_RECEIVED
+            return ServiceAccount(username=self.api.username, passed_alias=self._settings.mlflow_passed_alias).receipt()
         if (trigger := TRIGGERS.get((event.entity, event.action))) is None:
             return "this kind of event calls for no check"
         if data.name is None or data.version is None:
             raise UsageError("the event names no model version")
+        model = qualified(event.workspace, data.name)
         ours = data.alias and data.alias == self._settings.mlflow_passed_alias
-        if ours and data.version in self._passed_versions(self.name, data.name):
+        if ours and data.version in self._passed_versions(self.name, model):
             return "the version has passed, and this is the alias that says so"
-        return Event(delivery_id, trigger, data.name, data.version)
+        return Event(delivery_id, trigger, model, data.version)
 
     def registered_at(self, model: str, version: str) -> int:
-        return self.api.version(model, version).created
+        api, name = self.api.locate(model)
+        return api.version(name, version).created
 
     def announce(self, model: str, version: str) -> None:
-        self.api.set_tag(model, version, VERDICT_TAG, "pending")
+        api, name = self.api.locate(model)
+        api.set_tag(name, version, VERDICT_TAG, "pending")
 
     def contents(self, model: str, version: str, request: Mapping[str, Any]) -> Contents:
-        return Artifacts(self.api).contents(self.api.version(model, version), self._settings.mlflow_baseline_alias)
+        api, name = self.api.locate(model)
+        return Artifacts(api).contents(api.version(name, version), self._settings.mlflow_baseline_alias)
 
     def publish(self, job: Job) -> None:
         assert job.model is not None
         assert job.version is not None
-        version = self.api.version(job.model, job.version)
+        api, name = self.api.locate(job.model)
+        version = api.version(name, job.version)
         for key, value in _tags(job).items():
             if version.tags.get(key) != value:
-                self.api.set_tag(version.model, version.number, key, value)
-        if alias := self._settings.mlflow_passed_alias:
-            self._move(alias, version, job)
-
-    def _move(self, alias: str, version: Version, job: Job) -> None:
-        """Keep the alias on the newest passing version. The job of an alias event sets none, so no loop can start."""
-        model = version.model
+                api.set_tag(name, version.number, key, value)
+        if not (alias := self._settings.mlflow_passed_alias):
+            return
         if job.verdict != "passed":
             if alias in version.aliases:
-                self.api.send("DELETE", "registered-models/alias", name=model, alias=alias)
-            return
-        if job.trigger == "alias" or self._passed_versions(self.name, model)[:1] != [version.number]:
-            return
+                self._remove(api, alias, version)
+        # The job of an alias event sets no alias, so no loop can start.
+        elif job.trigger != "alias" and self._passed_versions(self.name, job.model)[:1] == [version.number]:
+            self._move_to_newest(api, alias, version)
+
+    def _remove(self, api: MlflowApi, alias: str, version: Version) -> None:
+        try:
+            api.send("DELETE", "registered-models/alias", name=version.name, alias=alias)
+        except UnavailableError as error:
+            if error.status != httpx.codes.FORBIDDEN:
+                raise
+            # EDIT is enough to move it.
+            if not self._move_to_newest(api, alias, version):
+                why = (
+                    f"the alias `{alias}` is still on this version: to delete it, the account needs MANAGE on the model"
+                )
+                raise UnavailableError(why, error.status) from None
+
+    def _move_to_newest(self, api: MlflowApi, alias: str, version: Version) -> bool:
+        """Put the alias on the newest passing version of this one's model, if there is one."""
         # A newer version can pass while this write is on its way, and that one's write may then land first.
         written = None
-        while (newest := self._passed_versions(self.name, model)[:1]) and newest != written:
-            self.api.send("POST", "registered-models/alias", name=model, alias=alias, version=newest[0])
+        while (newest := self._passed_versions(self.name, version.model)[:1]) and newest != written:
+            api.send("POST", "registered-models/alias", name=version.name, alias=alias, version=newest[0])
             written = newest
+        return written is not None
 
 
 def _tags(job: Job) -> dict[str, str]:

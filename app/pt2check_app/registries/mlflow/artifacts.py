@@ -8,15 +8,19 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httpx
-import yaml
 
 from pt2check_app.registries.base import Contents, ProgramFile
-from pt2check_app.registries.fetching import DoubtfulError, FetchError, RefusedError, RemoteFile, UnavailableError
+from pt2check_app.registries.fetching import DoubtfulError, FetchError, RefusedError, RemoteFile
 from pt2check_app.registries.mlflow.api import MlflowApi, Version
+from pt2check_app.registries.mlflow.loading import DESCRIPTION, DESCRIPTION_BYTES, PICKLE, PROGRAM, Loader, inside
 
 PROXY = "api/2.0/mlflow-artifacts/artifacts"
 FOLDERS = 10_000
 UNLISTED = "MLflow cannot list this version's source, so only the program that its MLmodel file names was looked for"
+PRESIGNED_ONLY = (
+    "MLflow runs with --artifacts-presigned-only, so it hands out no files, and pt2check fetches them only through "
+    "MLflow: point PT2CHECK_MLFLOW_URL at an MLflow server on the same stores that runs without that option"
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,19 @@ class _Tree:
     root: str
     listing: Callable[[str], httpx.URL]
     content: Callable[[str], httpx.URL]
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A version's programs and description, and the path of everything in it."""
+
+    files: list[RemoteFile]
+    paths: list[str]
+    caveat: str | None = None
+
+    @property
+    def programs(self) -> list[RemoteFile]:
+        return sorted((file for file in self.files if _is_program(file.name)), key=lambda file: file.name)
 
 
 def _is_program(path: str) -> bool:
@@ -42,25 +59,56 @@ class Artifacts:
         self._api = api
 
     def contents(self, version: Version, baseline_alias: str | None) -> Contents:
-        files, caveat = self._files(version)
-        baseline = self._api.version_by_alias(version.model, baseline_alias) if baseline_alias and files else None
+        if self._api.server_info().presigned_only:
+            raise RefusedError(PRESIGNED_ONLY)
+        found = self._find(version)
+        if not found.programs:
+            return Contents([], found.caveat)
+        baseline = self._api.version_by_alias(version.name, baseline_alias) if baseline_alias else None
         if baseline is None or baseline.number == version.number:
-            return Contents([ProgramFile(file) for file in files], caveat)
+            programs, unmatched = [ProgramFile(file) for file in found.programs], None
+        else:
+            programs, unmatched = self._paired(found.programs, baseline)
+        caveat = "; ".join(filter(None, [found.caveat, unmatched])) or None
+        loaders = [self._loader(file) for file in found.files if file.name == DESCRIPTION] or [Loader()]
+        # On macOS and Windows, the loader finds a file whatever the case of its name.
+        paths = {path.lower() for path in found.paths}
+
+        def exists(path: str) -> bool:
+            return path.lower() in paths
+
+        return Contents(
+            programs,
+            caveat,
+            unchecked_code=[code for loader in loaders for code in loader.unchecked_code()],
+            obstacles={path: why for loader in loaders for path, why in loader.obstacles(exists)},
+        )
+
+    def _paired(self, files: list[RemoteFile], baseline: Version) -> tuple[list[ProgramFile], str | None]:
+        """Each program with its baseline, and a caveat if some have none."""
         old = {
             file.name: replace(file, name=f"models:/{baseline.model}/{baseline.number}/{file.name}")
-            for file in self._files(baseline)[0]
+            for file in self._find(baseline).programs
         }
         if len(files) == len(old) == 1:
-            return Contents([ProgramFile(files[0], *old.values())], caveat)
-        if unmatched := ", ".join(file.name for file in files if file.name not in old):
-            caveat = f"{caveat}; " * bool(caveat) + f"the baseline, version {baseline.number}, has no {unmatched}"
-        return Contents([ProgramFile(file, old.get(file.name)) for file in files], caveat)
+            return [ProgramFile(files[0], *old.values())], None
+        unmatched = ", ".join(file.name for file in files if file.name not in old)
+        caveat = f"the baseline, version {baseline.number}, has no {unmatched}" if unmatched else None
+        return [ProgramFile(file, old.get(file.name)) for file in files], caveat
 
-    def _files(self, version: Version) -> tuple[list[RemoteFile], str | None]:
-        uri = self._api.get("model-versions/get-download-uri", name=version.model, version=version.number)
-        if trees := self._trees(uri["artifact_uri"], version.run_id):
-            return sorted((file for tree in trees for file in self._walk(tree)), key=lambda file: file.name), None
-        return self._named_by_mlmodel(version), UNLISTED
+    def _loader(self, description: RemoteFile) -> Loader:
+        most = DESCRIPTION_BYTES + 1
+        return Loader.parse(self._api.fetcher.read("GET", description.url, most=most, headers=description.headers))
+
+    def _find(self, version: Version) -> _Found:
+        uri = self._api.get("model-versions/get-download-uri", name=version.name, version=version.number)
+        trees = self._trees(uri["artifact_uri"], version.run_id)
+        if not trees:
+            return self._named_by_description(version)
+        found = _Found([], [])
+        for tree in trees:
+            self._walk(tree, found)
+        return found
 
     def _trees(self, uri: str, run_id: str | None) -> list[_Tree]:
         parts = urlsplit(uri)
@@ -78,11 +126,11 @@ class Artifacts:
         # A store that MLflow does not proxy is listed through the logged model or the run that it belongs to.
         for model_id in re.findall(r"/models/(m-[0-9a-f]+)/artifacts", uri):
             root = self._owner(f"logged-models/{model_id}", "model")
-            if root and (inside := _below(uri, root)) is not None:
-                return [self._model_tree(model_id, inside)]
+            if root and (below := _below(uri, root)) is not None:
+                return [self._model_tree(model_id, below)]
         root = self._owner("runs/get", "run", run_id=run_id) if run_id else None
-        if run_id and root and (inside := _below(uri, root)) is not None:
-            return [self._run_tree(run_id, inside)]
+        if run_id and root and (below := _below(uri, root)) is not None:
+            return [self._run_tree(run_id, below)]
         return []
 
     def _owner(self, path: str, field: str, **query: str) -> str | None:
@@ -92,7 +140,7 @@ class Artifacts:
             return None
 
     def _logged_by(self, run_id: str, path: str) -> Iterator[_Tree]:
-        name, _, inside = path.partition("/")
+        name, _, below = path.partition("/")
         if not name:
             return
         experiment = self._api.get("runs/get", run_id=run_id)["run"]["info"]["experiment_id"]
@@ -101,7 +149,7 @@ class Artifacts:
             page = self._api.send("POST", "logged-models/search", **search)
             for model in page.get("models", []):
                 if model["info"]["name"] == name:
-                    yield self._model_tree(model["info"]["model_id"], inside)
+                    yield self._model_tree(model["info"]["model_id"], below)
                     return
             if not page.get("next_page_token"):
                 return
@@ -131,7 +179,7 @@ class Artifacts:
         for entry in self._api.request("GET", tree.listing(folder)).get("files", []):
             yield posixpath.join(folder, posixpath.basename(entry["path"])), entry
 
-    def _walk(self, tree: _Tree) -> Iterator[RemoteFile]:
+    def _walk(self, tree: _Tree, found: _Found) -> None:
         # A source can be one file, which lists as an empty folder, so it is looked for in its parent.
         start = posixpath.dirname(tree.root) if _is_program(tree.root) else tree.root
         folders = [start]
@@ -141,31 +189,40 @@ class Artifacts:
             for path, entry in self._entries(tree, folder):
                 if start != tree.root and _below(path, tree.root) is None:
                     continue
+                name = path.removeprefix(start).lstrip("/")
+                found.paths.append(name)
                 if entry.get("is_dir"):
                     folders.append(path)
-                elif _is_program(path):
+                elif _is_program(name) or name == DESCRIPTION:
                     size = int(entry["file_size"]) if "file_size" in entry else None
-                    yield RemoteFile(path.removeprefix(start).lstrip("/"), tree.content(path), size)
+                    found.files.append(RemoteFile(name, tree.content(path), size, headers=self._api.headers))
 
-    def _named_by_mlmodel(self, version: Version) -> list[RemoteFile]:
-        def url(path: str) -> httpx.URL:
-            return self._api.url("model-versions/get-artifact", name=version.model, version=version.number, path=path)
+    def _named_by_description(self, version: Version) -> _Found:
+        def remote(path: str) -> RemoteFile:
+            url = self._api.url("model-versions/get-artifact", name=version.name, version=version.number, path=path)
+            return RemoteFile(path, url, headers=self._api.headers)
 
+        description = remote(DESCRIPTION)
+        if not self._exists(description, expected=True):
+            return _Found([], [], UNLISTED)
+        files = [description]
+        for folder in self._loader(description).folders():
+            pickle, program = remote(inside(folder, PICKLE)), remote(inside(folder, PROGRAM))
+            pickled = self._exists(pickle, expected=False)
+            if pickled:
+                files.append(pickle)
+            if self._exists(program, expected=not pickled):
+                files.append(program)
+        return _Found(files, [file.name for file in files], UNLISTED)
+
+    def _exists(self, file: RemoteFile, *, expected: bool) -> bool:
+        """For a bucket, MLflow answers 500 both if the file is missing and if the bucket is out of reach."""
         try:
-            description = yaml.safe_load(self._api.fetcher.read("GET", url("MLmodel")))
-            match description:
-                case {"flavors": {"pytorch": {"model_data": str(folder)}}}:
-                    path = f"{folder}/model.pt2"
-                    # A pickled model has the same flavor, so only the file itself tells them apart.
-                    with self._api.fetcher.open("GET", url(path)):
-                        return [RemoteFile(path, url(path))]
-                case _:
-                    return []
-        except yaml.YAMLError:
-            raise RefusedError("the version's MLmodel file is not YAML") from None
+            with self._api.fetcher.open("GET", file.url, headers=file.headers):
+                return True
         except FetchError as error:
-            if error.status == httpx.codes.NOT_FOUND:
-                return []
-            if isinstance(error, UnavailableError) and error.status == httpx.codes.INTERNAL_SERVER_ERROR:
+            if error.status not in (httpx.codes.NOT_FOUND, httpx.codes.INTERNAL_SERVER_ERROR):
+                raise
+            if expected and error.status == httpx.codes.INTERNAL_SERVER_ERROR:
                 raise DoubtfulError(f"MLflow cannot read the version's source: {error}") from None
-            raise
+            return False
