@@ -1,10 +1,20 @@
 """The service's settings, each from the variable `PT2CHECK_<NAME>`. Limits on a file are in `pt2check.limits`."""
 
 import base64
+import re
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from pt2check.errors import UsageError
@@ -17,9 +27,20 @@ def _split(value: object) -> object:
     return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
 
 
+def _not_reserved(alias: str) -> str:
+    if re.fullmatch(r"latest|v\d+", alias, re.IGNORECASE):
+        raise ValueError("MLflow reserves `latest`, and `v` with a number: choose another alias")
+    return alias
+
+
+def webhook_secrets(text: str) -> list[str]:
+    """While a key is being replaced, there are two."""
+    return re.split(r"[,\s]+", text.strip())
+
+
 CommaSeparated = BeforeValidator(_split)
 Tokens = Annotated[list[Annotated[SecretStr, Field(min_length=1)]], NoDecode, CommaSeparated]
-Alias = Annotated[str, Field(pattern=r"^[\w-]+$")]
+Alias = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=255), AfterValidator(_not_reserved)]
 
 
 class Settings(BaseSettings):
@@ -65,11 +86,18 @@ class Settings(BaseSettings):
             raise ValueError("must start with postgresql://; leave it unset for SQLite in the data folder")
         return url
 
+    @field_validator("mlflow_url", mode="before")
+    @classmethod
+    def _is_not_unity_catalog(cls, url: object) -> object:
+        if isinstance(url, str) and url.startswith(("databricks", "uc:")):
+            raise ValueError("must be the http(s) address of an MLflow server; Unity Catalog is not supported")
+        return url
+
     @field_validator("webhook_secret")
     @classmethod
     def _is_standard_secret(cls, secret: SecretStr | None) -> SecretStr | None:
-        if secret:
-            prefix, _, key = secret.get_secret_value().partition("_")
+        for each in webhook_secrets(secret.get_secret_value()) if secret else []:
+            prefix, _, key = each.partition("_")
             if prefix != "whsec" or len(base64.b64decode(key + "==")) < 24:
                 raise ValueError(
                     "must be `whsec_` and at least 24 bytes in base64, as `openssl rand -base64 32` prints"

@@ -39,8 +39,9 @@ def gate(
 
     FILE needs --attestation and --key, or else --server, which is asked for its record of the file's bytes.
 
-    MODEL_URI is models:/NAME/VERSION or models:/NAME@ALIAS. Tags are ignored: the bytes that are there now are hashed,
-    and verified unless a record matches. The exit status is that of `verify`.
+    MODEL_URI is models:/NAME/VERSION, models:/NAME@ALIAS, models:/NAME/latest or models:/NAME/STAGE, in the workspace
+    MLFLOW_WORKSPACE. Tags are ignored: the bytes that are there now are hashed, and verified unless a record matches.
+    The exit status is that of `verify`.
     """
     if attestations or keys:
         if server or model or not (attestations and keys):

@@ -16,7 +16,7 @@ from pt2check_app.checking.runner import AbandonedError, Runner, WorkerDiedError
 from pt2check_app.fleet.remembering import to_store, with_bundle
 from pt2check_app.jobs.intake import uploaded_check
 from pt2check_app.monitoring import metrics
-from pt2check_app.registries.base import ModelRegistry, ProgramFile
+from pt2check_app.registries.base import OBSTACLE, Contents, ModelRegistry, ProgramFile
 from pt2check_app.registries.fetching import DoubtfulError, FetchError, RefusedError, UnavailableError
 from pt2check_app.service import Service
 from pt2check_app.storage.jobs import claim_of, public
@@ -62,7 +62,7 @@ class Round:
                 log.exception("job failed", extra={"job": self._job.id})
                 self._strike(f"an internal error: {type(error).__name__}")
             elif now() - self._job.created_at < PATIENCE:
-                self._postpone(str(error), self._job.strikes)
+                self._postpone(str(error), self._job.strikes, error.retry_after if isinstance(error, FetchError) else 0)
             else:
                 self._give_up("unavailable", f"after {PATIENCE.days} days of tries, {error}")
 
@@ -117,20 +117,25 @@ class Round:
                 registry.announce(self._model, self._version)
         terms = Terms(self._service.policies.for_model(self._model))
         contents = registry.contents(self._model, self._version, self._job.request)
-        reports = [self._verify_program(registry, program, terms) for program in contents.programs]
+        reports = [self._verify_program(registry, program, terms, contents) for program in contents.programs]
+        reports += [self._unchecked(terms.unfinished(path, OBSTACLE, why)) for path, why in contents.obstacles.items()]
         self._jobs.decide(self._job, reports, contents.caveat and printable(contents.caveat, 1000))
 
-    def _verify_program(self, registry: ModelRegistry, program: ProgramFile, terms: Terms) -> NewReport:
+    def _verify_program(
+        self, registry: ModelRegistry, program: ProgramFile, terms: Terms, contents: Contents
+    ) -> NewReport:
         with self._service.folder.scratch() as folder:
             try:
-                return self._check(Check(terms, *program.download(registry.fetcher, folder)))
+                return self._check(Check(terms, *program.download(registry.fetcher, folder)), contents)
             except (RefusedError, UsageError) as error:
                 return self._unchecked(terms.unfinished(program.file.name, "refused", str(error)))
 
-    def _check(self, check: Check) -> NewReport:
+    def _check(self, check: Check, contents: Contents | None = None) -> NewReport:
         check = with_bundle(self._service, check)
         with self._at_risk(), self._service.precedence.in_front():
             report = self._runner.run(check)
+        if contents:
+            contents.qualify(report)
         metrics.count(report)
         return to_store(self._service, self._runner, check, report, self._origin())
 
@@ -160,9 +165,9 @@ class Round:
         else:
             self._give_up("gave-up", f"gave up after {STRIKES} tries: {why}")
 
-    def _postpone(self, why: str, strikes: int) -> None:
+    def _postpone(self, why: str, strikes: int, at_least: float = 0) -> None:
         log.warning("job postponed", extra={"job": self._job.id, "why": why})
-        self._service.queue.postpone(self._job, printable(why, 1000), strikes)
+        self._service.queue.postpone(self._job, printable(why, 1000), strikes, at_least)
 
     def _give_up(self, code: str, why: str) -> None:
         job, why = self._job, printable(why, 1000)

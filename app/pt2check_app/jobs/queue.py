@@ -55,13 +55,13 @@ class JobQueue:
                 return session.scalars(select(JobRow.id).where(same)).one()
         return job.id
 
-    def postpone(self, job: JobRow, why: str, strikes: int) -> None:
-        """Give up the worker and try again later, after twice as long as the last time."""
+    def postpone(self, job: JobRow, why: str, strikes: int, at_least: float = 0) -> None:
+        """Give up the worker and try again later, after twice as long as the last time, or `at_least` seconds."""
         delay = min(2 ** min(job.round, 16), LONGEST_DELAY_SECONDS) * random.uniform(0.75, 1)
         values = {"state": "queued", "obstacle": why, "round": job.round + 1, "strikes": strikes}
         with self._transaction() as session:
             if change(session, job, JobRow.round == job.round, **values):
-                self._enqueue(session, job, job.round + 1, delay)
+                self._enqueue(session, job, job.round + 1, max(delay, at_least))
 
     def submit_recheck(self, recheck: RecheckRow, items: Sequence[Mapping[str, Any]]) -> None:
         with self._transaction() as session:
