@@ -6,7 +6,7 @@ from pt2check.catalog.releases import Release, format_release, releases
 from pt2check.program.findings import quote
 from pt2check_app.storage.keys import needs_in
 from pt2check_schemas.fleet import Cause, Outcome
-from pt2check_schemas.report import Report, Violation
+from pt2check_schemas.report import Report, Skipped, Violation
 
 # Naming a target turns each such need into an error, whichever release the target has.
 _NEEDS_OF_RULE = {
@@ -29,7 +29,7 @@ def compare(stored: Report, fresh: Report, target: Release | None) -> dict[str, 
     if not faults and _cannot_load(target, fresh):
         needs, faults = [], needs
     new_faults = [violation for violation in faults if violation.fingerprint not in known]
-    gaps = [f"{skipped.what}: {skipped.why}" for skipped in fresh.skipped if skipped.incomplete]
+    gaps = [_why(skipped) for skipped in fresh.skipped if skipped.incomplete]
 
     outcome: Outcome
     if stored.verdict == "failed" and (faults or not gaps):
@@ -44,6 +44,12 @@ def compare(stored: Report, fresh: Report, target: Release | None) -> dict[str, 
         "causes": list(map(_cause, new_faults[:MOST_CAUSES])),
         "needs": list(map(_cause, needs[:MOST_CAUSES])),
     }
+
+
+def _why(skipped: Skipped) -> str:
+    if skipped.code == "range-not-sent":
+        return "the check needs a part of the file that its bundle does not hold: verify the file itself"
+    return f"{skipped.what}: {skipped.why}"
 
 
 def _errors(report: Report) -> list[Violation]:

@@ -13,7 +13,7 @@ from pt2check.readers.thin import weightless_bundle, write_thin
 from pt2check_schemas.options import Options
 from tests.checking import DATA
 from tests.editing import EditableArchive
-from tests.models import save
+from tests.models import exported, save
 
 PLAN = make_plan(Options(), default_policy())
 # As a float32, a number whose bytes no description holds.
@@ -62,6 +62,14 @@ def test_no_weight_sample_or_extra_file_is_kept(marked, tmp_path, thin):
     assert b"graph_module" in kept
     assert MARK not in kept
     assert b"confidential" not in kept
+
+
+@pytest.mark.parametrize("stem", ["extra_files", "extra", "data"])
+def test_the_name_of_the_root_folder_means_nothing(stem, tmp_path):
+    torch.export.save(exported("mlp"), tmp_path / f"{stem}.pt2", extra_files={"card.txt": "confidential"})
+    (tmp_path / "bundle").write_bytes(bundle_of((tmp_path / f"{stem}.pt2").read_bytes(), tmp_path))
+
+    assert findings(ThinUpload(tmp_path / "bundle")) == ("passed", [])
 
 
 def test_a_zip_that_was_compressed_again_keeps_no_samples(marked, tmp_path):

@@ -63,9 +63,10 @@ def _data_spans(package: Package, source: ByteSource, limits: Limits) -> Iterato
         for stored in (*program.weights.values(), *program.constants.values())
         if not stored.pickled and program.layout == "archive"
     }
+    has_root = not any(program.layout in ("flat", "executorch") for program in package.programs)
     for member in package.members:
-        name = member.name.partition("/")[2] or member.name
-        if member.name.startswith("extra_files/") or name.startswith("extra/") or member.name in raw:
+        name = member.name.partition("/")[2] if has_root else member.name
+        if name.startswith(("extra/", "extra_files/")) or member.name in raw:
             yield member.span
         elif not (member.name in programs or name in _MARKERS or _is_config(name) or _is_read_with_care(name, member)):
             yield from _storage_spans(member, source, limits)
