@@ -180,7 +180,7 @@ def test_a_mutated_input():
 def test_unused_weights():
     model = Mlp()
     model.spare = nn.Parameter(torch.ones(100))
-    assert help_of(save(export(model, (X,))), "serving/unused-weights").startswith("delete `spare` from the module")
+    assert help_of(save(export(model, (X,))), "serving/unused-weights").startswith("delete each from the module")
     del model.spare
     assert lacks(save(export(model, (X,))), "serving/unused-weights")
 

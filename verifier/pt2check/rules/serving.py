@@ -135,14 +135,10 @@ def hidden_state(program: Program, context: Context) -> Findings:
     """
     state = mutated_state(context.usage)
     buffers = {spec.target for spec in program.input_specs if spec.kind == "buffer"} if state else set()
-    for name, node in state.items():
-        if name in buffers and not name.endswith(_BATCH_NORM_STATE):
-            yield Finding(
-                message="each call writes to a buffer, so the model keeps state between calls",
-                help="take the state as an input, and return its new value",
-                at=node,
-                value=name,
-            )
+    names = sorted(name for name in state if name in buffers and not name.endswith(_BATCH_NORM_STATE))
+    message = f"each call writes to {listing(names, 3)}, so the model keeps state between calls"
+    help = "take the state as an input, and return its new value"
+    yield from (Finding(message=message, help=help, at=state[name], value=name) for name in names)
 
 
 @file_rule("serving/unused-weights", "note")
@@ -166,9 +162,9 @@ def unused_weights(package: Package, context: FileContext) -> Findings:
         unread = _unread(program)
         size = stored_bytes(unread, package)
         if size and (size >= _NOTABLE_BYTES or size >= _NOTABLE_SHARE * weight_bytes(program, package)):
-            names = listing([stored.fqn for stored in unread], 3)
-            help = f"delete {names} from the module before the export, which saves {size:,} bytes"
-            yield from (about(stored, "the file holds weights that no node reads", help) for stored in unread)
+            message = f"no node reads {listing(sorted(stored.fqn for stored in unread), 3)}"
+            help = f"delete each from the module before the export, which saves {size:,} bytes"
+            yield from (about(stored, message, help) for stored in unread)
 
 
 def _unread(program: Program) -> list[Stored]:

@@ -44,7 +44,7 @@ def _blocks(report: Report, view: View) -> Iterator[str]:
     for skipped in report.skipped:
         if skipped.incomplete:
             yield f"**Could not finish:** {prose(wording.not_checked(skipped))}"
-    for violation in report.violations:
+    for violation in (found for found in report.violations if found.severity != "note"):
         # Each line starts with a margin of our own, so none can close the fence.
         places = "\n".join(diagnostic(violation, report, view)[1:-1])
         yield (
@@ -57,6 +57,8 @@ def _blocks(report: Report, view: View) -> Iterator[str]:
 
 
 def _notes(report: Report) -> Iterator[tuple[str, str]]:
+    for note in (found for found in report.violations if found.severity == "note"):
+        yield "Note", f"{code(note.rule)}: {prose(note.message)} ({prose(note.help)})"
     machine, supplied = wording.needs(report)
     if machine:
         yield "Needs", _plain(machine)

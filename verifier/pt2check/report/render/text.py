@@ -12,6 +12,7 @@ from pt2check_schemas.report import Report, Violation
 
 SITES_SHOWN = 5
 SUPPRESSED_SHOWN = 3
+OPERATORS_IN_A_ROW = 3
 _OPERATOR_RULES = ("op/not-in-dialect", "op/mutates-input")
 
 
@@ -74,7 +75,9 @@ def diagnostic(
     if hidden:
         lines.append(fact("note", f"{wording.counted(len(hidden), 'more source line')} in the html and json formats"))
     if alike:
-        lines.append(fact("ops", ", ".join(f"{_operator(found)} ({found.count:,})" for found in (violation, *alike))))
+        operators = [f"{_operator(found)} ({found.count:,})" for found in (violation, *alike)]
+        rows = (operators[start : start + OPERATORS_IN_A_ROW] for start in range(0, len(operators), OPERATORS_IN_A_ROW))
+        lines += (fact("ops", ", ".join(row)) for row in rows)
     elif violation.count > max(len(violation.locations), 1):
         lines.append(fact("note", f"{violation.count:,} places in all"))
     return [*lines, fact("help", violation.help)]
@@ -111,7 +114,8 @@ def _verdict(report: Report, view: View) -> Iterator[str]:
     for gap in gaps:
         if gap.incomplete:
             yield entry("could not finish", wording.not_checked(gap), "incomplete")
-    notes = [found.rule for found in report.violations if found.severity == "note"]
+    # The lines below say more of the needs than that note would.
+    notes = [v.rule for v in report.violations if v.severity == "note" and v.rule != "serving/undeclared-need"]
     if notes and not view.verbose:
         yield entry("notes", f"{wording.listed(list(dict.fromkeys(notes)))} (--verbose shows them)")
     for need in wording.beyond_bare_torch(report):
