@@ -19,7 +19,9 @@ class PrefixMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (prefix := self._configured or _forwarded(scope)):
             scope["root_path"] = prefix
-            if not f"{scope['path']}/".startswith(f"{prefix}/"):
+            if scope["path"] == prefix:
+                scope["path"] += "/"
+            elif not scope["path"].startswith(f"{prefix}/"):
                 scope["path"] = prefix + scope["path"]
         await self._app(scope, receive, send)
 

@@ -8,13 +8,13 @@ from typing import TypeVar, get_args, get_origin
 from pydantic import BaseModel
 from starlette.datastructures import ImmutableMultiDict
 
+from pt2check.catalog.backends import converters
 from pt2check.catalog.releases import RELEASES, format_release
 from pt2check_app.checking.policies import DEFAULT
 from pt2check_app.service import Service
 from pt2check_schemas.options import Device, Preset
 
 Query = TypeVar("Query", bound=BaseModel)
-BACKENDS = ("onnx", "executorch", "coreml", "openvino")
 
 
 def read_form(model: type[Query], form: ImmutableMultiDict[str, str]) -> Query:
@@ -32,9 +32,9 @@ def read_form(model: type[Query], form: ImmutableMultiDict[str, str]) -> Query:
 class Choices:
     policies: Iterable[str]
     dialects: Iterable[str]
+    backends: Iterable[str]
     may_run: bool
     releases: Iterable[str] = tuple(map(format_release, reversed(RELEASES)))
-    backends: Iterable[str] = BACKENDS
     devices: Iterable[str] = get_args(Device)
     presets: Iterable[str] = get_args(Preset)
 
@@ -43,4 +43,4 @@ def choices(service: Service) -> Choices:
     policies = service.policies
     names = [DEFAULT] if policies.named(DEFAULT).document.locked else [info.name for info in policies.infos()]
     dialects = dict.fromkeys(dialect for name in names for dialect in policies.named(name).dialects.names())
-    return Choices(names, dialects, service.settings.allow_run)
+    return Choices(names, dialects, converters(), service.settings.allow_run)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from pt2check import verify
 from pt2check.report.render import render
-from pt2check_schemas.report import Edge
+from pt2check_schemas.report import BackendSummary, CompiledNeed, CompiledSummary, Edge, Weight
 from tests.browser import open_page
 from tests.editing import EditableArchive
 from tests.models import function, save, saved
@@ -255,6 +255,26 @@ def test_unreadable_program_is_not_said_to_be_empty(show):
 
     expect(page.locator(".signature")).to_contain_text("could not be read")
     expect(page.locator("body")).not_to_contain_text("0 nodes")
+
+
+def test_report_has_the_whole_contract_and_what_each_check_covered(show):
+    report = passed(compiled=[CompiledSummary(name="fast", needs=[CompiledNeed(kind="cpu", name="AVX2", help="")])])
+    (program,) = report.programs
+    program.guards, program.mutated_inputs, program.mutated_state = ["x.shape[0] % 2 == 0"], ["cache"], ["steps"]
+    program.weights = [Weight(name="stem.mean", kind="buffer", dtype="float32", shape=[64])]
+    program.backends = [BackendSummary(name="coreml", blocked=["aten.diff.default"], not_measured=["acme.clip"])]
+    program.ran_nodes, program.ran_calls, program.compared_calls = 68, 3, 2
+
+    text = " ".join(show(report).locator("aside").text_content().split())
+
+    for expected in (
+        "executed 68 nodes in 3 calls, and compared the results of 2",
+        "Guards x.shape[0] % 2 == 0 Writes to these inputs cache Writes to its own state steps",
+        "Backend coreml Blocked by aten.diff.default Not measured acme.clip",
+        "stem.meanbuffer float32[64]",
+        "Compiled model fast It is machine code, which pt2check does not examine. Needs cpu AVX2",
+    ):
+        assert expected in text
 
 
 def test_text_from_the_file_stays_text_and_fits_a_phone(show):

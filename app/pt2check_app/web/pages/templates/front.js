@@ -92,6 +92,9 @@ function showReport(answer, terms) {
   addFilter(report, false);
 
   const id = answer.getResponseHeader("Content-Location")?.match(/\/v1\/reports\/(\w+)/)?.[1];
+  const sent = new URLSearchParams(terms.options);
+  const labels = ["model", "version"].filter((name) => sent.has(name)).map((name) => `${name} ${sent.get(name)}`);
+  byId("labels").textContent = labels.length ? `Stored as ${labels.join(", ")}.` : "";
   byId("shared").hidden = !id;
   byId("not-shared").hidden = Boolean(id);
   byId("share").href = `reports/${id}`;

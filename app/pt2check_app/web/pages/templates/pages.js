@@ -1,5 +1,8 @@
 "use strict";
 
+// Under a prefix, the front page's relative links need the slash that people leave out.
+if ("top" in document.body.dataset && !location.pathname.endsWith("/")) location.replace(`${location.pathname}/`);
+
 // Follows a recheck until it is done. A server that is restarting answers again later, so a failure only waits.
 async function follow() {
   while (document.querySelector("[data-unfinished]")) {
