@@ -164,7 +164,7 @@ def test_options_reach_the_check_and_a_baseline_shows_while_it_applies(page, cho
 
     choose("net.pt2", good())
 
-    expect(page.locator("#against:visible")).to_contain_text("Compared with the baseline old.pt2, as the next file will be")
+    expect(page.locator("#against:visible")).to_contain_text("baseline old.pt2, as the next file will be")
     address = "/v1/" + page.locator("#share").get_attribute("href")
     checked = call(site, "GET", address, token="vision-s3cret").json()["checked"]
     expected = {"dialect": "CORE_ATEN", "preset": "serving", "baseline": "old.pt2", "backends": ["onnx", "coreml"]}

@@ -60,8 +60,8 @@ function showChoices() {
 
 // Help is worded for the command line. Where the form has a field for a flag, the flag becomes a button that sets it.
 function replaceFlags(report) {
-  for (const code of report.querySelectorAll(".help code")) {
-    const [, flag, value] = code.textContent.match(/^--([a-z-]+)(?:[ =]'?([^\s']+)'?)?$/) ?? [];
+  for (const code of report.querySelectorAll(".help code, .plain code")) {
+    const [, flag, value] = code.textContent.match(/^--([a-z-]+)(?:[ =]'?([^\s',]+)'?)?$/) ?? [];
     const fields = flag ? [...form.querySelectorAll(`[name="${flag.replaceAll("-", "_")}"]`)] : [];
     const field = fields.find((each) => each.value === value) ?? fields[0];
     if (!field) continue;
@@ -77,7 +77,7 @@ function replaceFlags(report) {
       showChoices();
     });
     const before = code.previousSibling;
-    if (before?.nodeType === Node.TEXT_NODE) before.data = before.data.replace(/pass $/, isTick ? "tick " : "set ");
+    if (before?.nodeType === Node.TEXT_NODE) before.data = before.data.replace(/(pass|use) $/, isTick ? "tick " : "set ");
     code.replaceWith(button);
   }
 }
