@@ -36,6 +36,11 @@ class LocalCheck:
     def run(self, limits: Limits, progress: Progress | None = None) -> Report:
         try:
             return check(self.file, self.plan, name=self.name, baseline=self.baseline, limits=limits, progress=progress)
+        except UsageError as error:
+            # With a folder of baselines, the caller could not tell which is meant.
+            raise UsageError(
+                str(error).replace("the baseline cannot", f"the baseline {self.baseline} cannot")
+            ) from None
         except OSError as error:
             raise UsageError(f"{error.filename or self.file}: cannot be read: {error.strerror}") from None
 

@@ -117,8 +117,9 @@ def test_exclude_leaves_files_out_of_a_folder_only():
     assert "only excluded ones" in run("verify", "models", "--exclude", "ranker.pt2").output
 
 
-def test_exclude_can_take_a_file_back():
-    policy('exclude = ["*.pt2", "!ranker.pt2"]')
+@pytest.mark.parametrize("glob", ["*.pt2", "models/**", "*"])
+def test_exclude_can_take_a_file_back(glob):
+    policy(f'exclude = ["{glob}", "!ranker.pt2"]')
     assert list(rules("models")) == ["ranker"]
 
 
@@ -168,6 +169,11 @@ def test_a_single_file_finds_its_twin_and_misses_no_other():
     write("released/text/retired.pt2", saved("mlp"))
     write("models/text/ranker.pt2", saved("mlp"))
     assert rules("models/text/ranker.pt2", "--baseline", "released") == {"ranker": ["compat/dynamic-sizes"]}
+
+
+def test_a_baseline_that_cannot_be_read_is_named():
+    old = write("released/text/ranker.pt2", b"")
+    assert f"the baseline {old} cannot be read" in run("verify", "models", "--baseline", "released").output
 
 
 def test_several_folders_stand_for_their_namesakes():

@@ -97,7 +97,7 @@ def test_it_is_graded_suppressed_and_checked_in_workers(probed):
 
 def test_options_come_from_the_policy_and_are_checked():
     source = "from __future__ import annotations\n" + one_rule(
-        "yield Finding(f'{most} {ops}')", ", most: int = 1, *, ops: tuple[str, ...] = ()"
+        "yield Finding(f'{most} {ops}')", ": NotImported, most: int = 1, *, ops: tuple[str, ...] = ()"
     )
     model = write("a.pt2", saved("mlp"))
 

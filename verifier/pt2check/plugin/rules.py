@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, Concatenate, TypeVar, get_args, get_type_hints
 
 from pydantic import BaseModel, create_model
@@ -74,7 +74,9 @@ def _options_of(check: Check, name: str) -> type[BaseModel]:
     parameters = list(inspect.signature(check).parameters.values())
     if not parameters:
         raise TypeError(f"the function of `{name}` must take the program")
-    types = get_type_hints(check) if parameters[1:] else {}
+    # The other annotations may name what is imported only for a type checker.
+    annotated = {option.name: option.annotation for option in parameters[1:] if option.annotation is not option.empty}
+    types = get_type_hints(SimpleNamespace(__annotations__=annotated), inspect.unwrap(check).__globals__)
     fields: dict[str, Any] = {}
     for option in parameters[1:]:
         if option.default is option.empty:

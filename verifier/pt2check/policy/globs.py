@@ -27,10 +27,14 @@ def path_from(folder: Path, file: Path) -> str:
 
 
 def matches(globs: Sequence[str], folder: Path, file: Path) -> bool:
-    """As in git, a glob that matches a folder matches all that is in it."""
+    """As in git, a glob that matches a folder matches all that is in it. A folder itself matches if all of that does."""
     if not globs:
         return False
-    return _compiled(tuple(globs)).match_file(path_from(folder, file) + ("/" if file.is_dir() else ""))
+    path = path_from(folder, file)
+    if file.is_dir():
+        can_take_back = any(glob.startswith("!") for glob in globs)
+        return not can_take_back and _compiled(tuple(globs)).match_file(f"{path}/")
+    return _compiled(tuple(globs)).match_file(path)
 
 
 def literal(path: str) -> str:
