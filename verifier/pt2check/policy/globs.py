@@ -27,7 +27,7 @@ def path_from(folder: Path, file: Path) -> str:
 
 
 def matches(globs: Sequence[str], folder: Path, file: Path) -> bool:
-    """As in git, a glob that matches a folder matches all that is in it. A folder itself matches if all of that does."""
+    """As in git, a glob for a folder matches all that is in it. A folder itself matches if all of that does."""
     if not globs:
         return False
     path = path_from(folder, file)
