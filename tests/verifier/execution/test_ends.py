@@ -172,3 +172,15 @@ def test_an_operator_that_loops_over_a_huge_size_is_skipped():
     archive = with_huge_input(recurrent)
     archive.record("unsqueeze")["sizes"] = sizes(10**8, 1, 1)
     assert "deep-unsupported" in skipped(verify(archive.bytes(), deep=True))
+
+
+def test_a_histogram_in_a_hundred_million_dimensions_is_skipped():
+    archive = EditableArchive(save(export(function(lambda x: x.sum()), (torch.ones(2),))))
+    archive.record("x")["sizes"] = sizes(10**8)
+    archive.members["data/sample_inputs/model.pt"] = b""
+    node = archive.retarget("sum_1", "torch.ops.aten.histogramdd.int_bins").node("sum_1")
+    node["inputs"].append({"name": "bins", "arg": {"as_int": 2}, "kind": 1})
+    node["outputs"].append({"as_tensors": []})
+    verify(archive.bytes(), deep=True)
+    peak, report = peak_bytes_and_report(archive.bytes())
+    assert (skipped(report), peak < 50_000_000) == (["deep-unsupported"], True)

@@ -31,6 +31,7 @@ _LOGGERS = ("torch._subclasses.fake_tensor", "torch._subclasses.meta_utils")
 _MOST_INNER_CALLS = 5_000
 # A list of this many fake tensors costs little to make, even if the node lists fewer.
 _FEW_PIECES = 256
+_MOST_DECIMALS = 1_000
 _BY_SIZE = ("split", "split_copy", "unsafe_split")
 _BY_COUNT = ("chunk", "unsafe_chunk")
 _INTO_SECTIONS = ("tensor_split", "hsplit", "vsplit", "dsplit")
@@ -97,6 +98,8 @@ def _pieces(function: Function, args: Sequence[Any]) -> int:
             return -(-length // -(-length // count)) if length else count
         case [torch.Tensor(), int(count), *_] if name in _INTO_SECTIONS:
             return count
+        case [torch.Tensor() as points, *_] if "histogramdd" in name and _length(points, [-1]) > _FEW_PIECES:
+            raise UndecidableError
         case [torch.Tensor(), int(count), *_] if name == "combinations" and count > _FEW_PIECES:
             raise UndecidableError
     return 0
@@ -124,6 +127,9 @@ class Faker(ExitStack):
         self, function: Function, args: list[Any], kwargs: Mapping[str, Any], ambient: Ambient, listed: int = 1
     ) -> Any:
         """What the call gives, with each tensor as a `Concrete`. `listed` is how many results its node has."""
+        # Rounding computes a power of ten as a Python integer.
+        if isinstance(decimals := kwargs.get("decimals"), int) and abs(decimals) > _MOST_DECIMALS:
+            raise UndecidableError
         mode = self._mode
         mode.most_pieces = _FEW_PIECES + listed
         mode.calls_left = _MOST_INNER_CALLS + 10 * (listed + sum(len(arg) for arg in args if isinstance(arg, list)))

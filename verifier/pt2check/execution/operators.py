@@ -17,7 +17,7 @@ from pt2check.rules.op.targets import host_access
 T = TypeVar("T")
 Function = Callable[..., Any]
 # Why a node was not called.
-Reason = Literal["data-dependent", "custom", "subclass", "mode", "unsupported", "broken", "device"]
+Reason = Literal["data-dependent", "custom", "subclass", "mode", "unsupported", "broken", "device", "borrowed"]
 
 # Helpers that switch torch into a mode, such as `vmap`, in which an operator means something else.
 ENTERS_MODE = ("_increment_nesting", "._enter_dual_level", "._enter_autocast")
@@ -26,6 +26,8 @@ EXITS_MODE = ("_decrement_nesting", "._exit_dual_level", "._exit_autocast")
 _NAMESPACES = ("aten.", "prims.", "quantized_decomposed.")
 # These change the state of the process, or exist for torch's own tests.
 _NEVER_CALLED = ("aten._backward.", "aten._cufft_", "aten._test_", "aten._foobar", "aten.record_stream")
+# These crash the process for a dimension or a stride that is out of range, even on fake tensors.
+_UNCHECKED = ("aten._add_batch_dim.", "aten._remove_batch_dim.", "aten._nnpack_spatial_convolution.")
 _PRINTS = ("aten._print.", "aten.warn.")
 # Outside the dispatcher, an operator can do anything. These only read a tensor's metadata.
 _READS_METADATA = ("sym_size", "sym_numel", "sym_stride", "sym_storage_offset", "is_contiguous")
@@ -98,7 +100,7 @@ def function_for(callee: Callee) -> Function | None:
         return _HELPERS.get(callee.name)
     if callee.op is None or not callee.name.startswith(_NAMESPACES):
         return None
-    if host_access(callee) or callee.name.startswith((*_NEVER_CALLED, *_PRINTS)):
+    if host_access(callee) or callee.name.startswith((*_NEVER_CALLED, *_UNCHECKED, *_PRINTS)):
         return None
     if callee.op.provider and callee.op.provider.startswith("torch."):
         import_module(callee.op.provider)

@@ -281,3 +281,33 @@ def test_a_call_that_no_longer_works():
 def test_a_changed_interface_is_reported_once(floats):
     report = verify(save(export(function(lambda x: x * 2), (torch.ones(4),))), baseline=floats, run=True)
     assert (found(report), skipped(report)) == (["compat/inputs", "compat/outputs"], ["run-baseline"])
+
+
+def test_nan_that_only_the_baselines_samples_show(floats):
+    new = save(export(function(lambda x: (x - 1).sqrt()), (torch.ones(3),)))
+    assert [found.rule for found in of_the_run(verify(new, baseline=floats, run=True))] == [
+        "run/nan",
+        "run/baseline-difference",
+    ]
+
+
+def test_a_write_through_an_undeclared_alias_does_not_reach_the_callers_model():
+    class Aliasing(nn.Linear):
+        def forward(self, x):
+            return x + nn.functional.dropout(self.weight, training=False).add_(1)
+
+    model = Aliasing(32, 32).requires_grad_(False)
+    program, before = export(model, (torch.ones(32),)), model.weight.clone()
+    assert "run-borrowed" in skipped(verify(program, reference=model))
+    assert torch.equal(model.weight, before)
+    assert verify(save(program), reference=model).programs[0].compared_calls == 2
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, lambda: torch.autocast("cpu"), lambda: torch.device("meta")])
+def test_the_callers_modes_change_nothing(mode):
+    model = Counter()
+    program = export(model, (torch.randn(2, 4),), dynamic_shapes=BATCH)
+    data, unlifted = save(program), copy.deepcopy(program).module()
+    with mode():
+        reports = [verify(program, reference=model), verify(data, reference=model), verify(data, reference=unlifted)]
+    assert [compared(report) for report in reports] == [([], 4)] * 3

@@ -136,3 +136,9 @@ def test_the_cost_of_a_size_from_data_is_estimated_too(monkeypatch):
     monkeypatch.setenv("PT2CHECK_MAX_TRIAL_BYTES", "1000000")
     data = dynamic(lambda x: x[x > 0][:, None] * x[x > 0], (torch.ones(4),), ({0: Dim("n", max=100_000)},))
     assert "run-budget" in skipped(verify(data, run=True))
+
+
+def test_a_contiguous_input_that_gives_other_numbers():
+    data = save(export(function(lambda x: x.as_strided((3,), (1,)) * 1), (torch.arange(6.0).view(2, 3).t(),)))
+    (violation,) = faults(verify(data, run=True))
+    assert (violation.rule, "`result` differs by up to 2" in violation.message) == ("shapes/needs-sample-layout", True)

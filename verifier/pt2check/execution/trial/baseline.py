@@ -1,6 +1,7 @@
 """The program and its baseline, each called on the baseline's samples."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from pt2check.analysis.matching import match_inputs, match_outputs
 from pt2check.execution.gate import Gate
@@ -19,6 +20,7 @@ _INTERFACE_RULES = ("compat/inputs", "compat/dynamic-sizes")
 class BaselineComparison:
     def __init__(self, new: Runnable, old: Runnable) -> None:
         # Of the new program, if it came to a call.
+        self.inputs: list[Any] = []
         self.result: Result | None = None
         self.compared = False
         self._new, self._old = new, old
@@ -43,7 +45,7 @@ class BaselineComparison:
         if len(by_new_port) != len(new.inputs) or len(by_new_port) != len(samples):
             yield self._broken("the program takes other inputs")
             return
-        inputs = [by_new_port[id(port)] for port in new.inputs]
+        self.inputs = inputs = [by_new_port[id(port)] for port in new.inputs]
         if refused := refusal(new, inputs):
             yield self._broken(refused)
             return

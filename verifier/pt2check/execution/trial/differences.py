@@ -66,7 +66,7 @@ class Comparer:
 
     def _of_scalars(self, ours: Any, theirs: Any) -> Difference:
         if isinstance(ours, float) and isinstance(theirs, float):
-            as_tensors = (torch.tensor(number, dtype=torch.float64) for number in (ours, theirs))
+            as_tensors = (torch.tensor(number, dtype=torch.float64, device="cpu") for number in (ours, theirs))
             return self.difference(*as_tensors, same_dtype=True)
         if isinstance(ours, torch.Tensor) or isinstance(theirs, torch.Tensor) or ours != theirs:
             return Difference(f"is {_described(ours)}, not {_described(theirs)}")

@@ -76,11 +76,12 @@ class Runnable:
         """With the state that was saved."""
         program, written = self.context.program, self._maybe_written
         stored = {spec.name: held for spec in program.input_specs if (held := program.stored(spec))}
-        tensors = Store(self.context.limits).tensors(
+        store = Store(self.context.limits)
+        tensors = store.tensors(
             (held for name, held in stored.items() if name not in written),
             (held for name, held in stored.items() if name in written),
         )
-        return Instance(self, {name: tensors[id(held)] for name, held in stored.items()})
+        return Instance(self, {name: tensors[id(held)] for name, held in stored.items()}, store.borrowed)
 
     @cached_property
     def _maybe_written(self) -> set[str]:
@@ -151,8 +152,9 @@ class Runnable:
 class Instance:
     """Its buffers keep what one call writes to them for the next."""
 
-    def __init__(self, runnable: Runnable, state: dict[str, Any]) -> None:
+    def __init__(self, runnable: Runnable, state: dict[str, Any], borrowed: set[int]) -> None:
         self.state = state
+        self._borrowed = borrowed
         self._runnable = runnable
         self._context: Context = runnable.context
 
@@ -160,6 +162,7 @@ class Instance:
         """The inputs are left as they are. Raises UndecidedError if the call passes a limit."""
         program = self._context.program
         kernels = kernels or RealKernels(self._context, self._runnable.counter())
+        kernels.borrowed = self._borrowed
         walk = Walk(self._runnable.schedule, kernels)
         try:
             own = {spec.name: value for spec, value in zip(program.user_inputs, copied(inputs), strict=True)}

@@ -1,7 +1,7 @@
 """A walk's kernels on real tensors, all on the CPU."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import Any
@@ -41,6 +41,8 @@ def other_devices(context: Context) -> list[str]:
 
 class RealKernels:
     def __init__(self, context: Context, on_call: Callable[[], None] | None = None) -> None:
+        # The storages that are not ours to write to.
+        self.borrowed: Set[int] = frozenset()
         self._context = context
         self._on_call = on_call
         self._moved_from = other_devices(context)
@@ -87,6 +89,12 @@ class RealKernels:
         assert operation.function
         if self._on_call:
             self._on_call()
+        # An operator can return its argument without saying so, as dropout does, and so hide a write to a weight.
+        schema = operation.callee.schema
+        if self.borrowed and schema and schema.written:
+            written = tensors_in(self._maybe_written(operation, given))
+            if not self.borrowed.isdisjoint(map(storage_of, written)):
+                raise UndecidableError("borrowed")
         args, kwargs = operation.split(given)
         try:
             result = operation.function(*args, **kwargs)

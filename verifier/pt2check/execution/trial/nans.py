@@ -113,7 +113,7 @@ def _without_nan(value: Any) -> Any:
     if isinstance(value, float | complex):
         return _STAND_IN if value != value else value
     if _has_nan(value):
-        return torch.where(value.isnan(), torch.full((), _STAND_IN).to(value.dtype), value)
+        return torch.where(value.isnan(), torch.full((), _STAND_IN, device="cpu").to(value.dtype), value)
     return value
 
 

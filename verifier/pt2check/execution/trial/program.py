@@ -12,12 +12,13 @@ from pt2check.execution.operators import Reason
 from pt2check.execution.trial import trees
 from pt2check.execution.trial.admission import refusal
 from pt2check.execution.trial.baseline import WHAT, BaselineComparison
+from pt2check.execution.trial.differences import Comparer
 from pt2check.execution.trial.instance import Instance, Result, Runnable
 from pt2check.execution.trial.kernels import other_devices
 from pt2check.execution.trial.made_up import Blame, made_up_inputs
 from pt2check.execution.trial.nans import find_nans, integer_ranges
 from pt2check.execution.trial.reference import ReferenceComparison, ReferenceFailedError
-from pt2check.execution.walk import NodeError
+from pt2check.execution.walk import NodeError, Unknown
 from pt2check.limits import variable
 from pt2check.program.findings import Finding, Gap, UndecidedError, counted, listing, quote
 from pt2check.program.graph import Node
@@ -28,6 +29,7 @@ _WHY: dict[Reason, str] = {
     "custom": "an operator or object from outside torch runs only if the policy lists it and this process has it",
     "subclass": "they need a tensor subclass, a sparse tensor or an object, which only unpickling would build",
     "device": "they need a kernel of another device than the CPU",
+    "borrowed": "they write to a weight that we share with the caller or the file, and cannot copy in time",
     "mode": "they run under a switch that we cannot set",
     "unsupported": "we do not call that operator, or the installed torch lacks it",
 }
@@ -145,6 +147,8 @@ class Trial:
                 except ReferenceFailedError as error:
                     self._skip(Gap("run-reference", f"a run {call} against the reference", str(error)))
             fault, is_the_programs = self._fault(inputs, result)
+            if fault is None and variant.contiguous:
+                fault, is_the_programs = self._changed_by_layout(samples, result), True
             if fault is None or not self._reported.isdisjoint(fault.nodes):
                 return
             # The reference shows that our values are sound.
@@ -165,6 +169,20 @@ class Trial:
                 fault = Fault(origin.nodes, f"{origin}, and {quote(port.label)} holds it")
                 return fault, self._blame.size_alone_causes(origin.node, origin.operation, origin.given, raised=False)
         return None, False
+
+    def _changed_by_layout(self, samples: list[Any], contiguous: Result) -> Fault | None:
+        """The values are the same, so the results must be. `as_strided` reads whatever lies at the traced strides."""
+        if contiguous.drew_random_numbers:
+            return None
+        context, expected = self._context, self._runnable.instance().call(samples).outputs
+        comparer = Comparer(None, context)
+        for port, ours, theirs in zip(context.interface.outputs, contiguous.outputs, expected, strict=False):
+            if not isinstance(ours, Unknown) and not isinstance(theirs, Unknown):
+                difference = comparer.difference(ours, theirs, same_dtype=True)
+                producer = context.program.graph.bindings.producers.get(port.name)
+                if difference.is_past_tolerance and producer:
+                    return Fault([producer], f"{quote(port.label)} {difference.text}")
+        return None
 
     def _report_variant(self, samples: list[Any], variant: Variant, fault: Fault) -> None:
         if variant.end is None:
@@ -221,6 +239,7 @@ class Trial:
                 self.results.append((rule, result))
         if comparison.result:
             self._counted(comparison.result)
+            self._report_nans(comparison.inputs, comparison.result, "on the baseline's samples")
         self._compared_with_baseline = comparison.compared
 
     @cached_property

@@ -17,6 +17,7 @@ from pt2check.readers.live_values import Memory
 
 # A storage this small is cheaper to copy, and an operator can then resize it, as an observer does its statistics.
 _SMALL = 1024
+_ALIGNMENT = max(ITEM_BYTES.values())
 # The memory limit counts a mapping that can be written to in full, however little is written.
 _WRITABLE_SHARE = 4
 
@@ -25,6 +26,8 @@ class Store:
     """One copy of the stored values, as they were saved. What a call writes to them stays in this copy."""
 
     def __init__(self, limits: Limits) -> None:
+        # The storages that must not be written to: a live program's own, and those in a read-only mapping.
+        self.borrowed: set[int] = set()
         self._limits = limits
         self._files: dict[int, memoryview] = {}
         self._copies: dict[Blob, memoryview] = {}
@@ -52,20 +55,21 @@ class Store:
         return tensor.set_(self._storages[key], *geometry)
 
     def _storage(self, payload: Payload, written: bool) -> torch.UntypedStorage:
-        if isinstance(payload.blob, Memory):
-            storage: Any = payload.blob.storage
-            on_cpu: torch.UntypedStorage = (
-                storage.clone() if written and storage.device.type == "cpu" else storage.cpu()
-            )
-            return on_cpu
         if not payload.size:
-            return torch.UntypedStorage(0)
-        view = self._bytes_of(payload.blob)[payload.start : payload.start + payload.size]
-        data = torch.frombuffer(view, dtype=torch.uint8)
+            return torch.UntypedStorage(0, device="cpu")
+        if isinstance(payload.blob, Memory):
+            data = torch.empty(0, dtype=torch.uint8, device=payload.blob.storage.device).set_(payload.blob.storage)
+            is_borrowed, data = data.is_cpu, data.cpu()
+        else:
+            view = self._bytes_of(payload.blob)[payload.start : payload.start + payload.size]
+            is_borrowed, data = view.readonly, torch.frombuffer(view, dtype=torch.uint8)
         # The zips of torch 2.7 and before put their members at any address.
-        is_misaligned = data.data_ptr() % max(ITEM_BYTES.values()) != 0
-        must_copy = is_misaligned or payload.size <= _SMALL or (written and view.readonly)
-        return (data.clone() if must_copy else data).untyped_storage()
+        is_misaligned = data.data_ptr() % _ALIGNMENT != 0
+        if is_misaligned or payload.size <= _SMALL or (written and is_borrowed):
+            return data.clone().untyped_storage()
+        if is_borrowed:
+            self.borrowed.add(data.untyped_storage()._cdata)
+        return data.untyped_storage()
 
     def _bytes_of(self, blob: Blob) -> memoryview:
         if isinstance(blob, Member) and (descriptor := blob.descriptor) is not None:
@@ -73,7 +77,7 @@ class Store:
                 self._files[descriptor] = self._mapped(descriptor)
             return self._files[descriptor][blob.start : blob.start + blob.size]
         if blob not in self._copies:
-            self._copies[blob] = copy = torch.empty(blob.size, dtype=torch.uint8).numpy().data
+            self._copies[blob] = copy = torch.empty(blob.size, dtype=torch.uint8, device="cpu").numpy().data
             at = 0
             try:
                 for chunk in blob.chunks():
