@@ -5,31 +5,23 @@ import json
 import os
 import subprocess
 import sys
-import zipfile
 
 import pytest
 import torch
 
-from tests.checking import DATA, TOP
+from tests.checking import DATA
 from tests.editing import EditableArchive
 from tests.models import Mlp, saved
+from tests.released import COMMITS, python_path_of
 from tests.servers import running_server
 
 pytestmark = pytest.mark.full
 
-COMMITS = {"0.1.0": "bb5eca9"}
-
 
 @pytest.fixture(scope="module", params=COMMITS)
 def released(request, tmp_path_factory):
-    folder, roots = tmp_path_factory.mktemp("released"), ("app", "schemas", "verifier")
-    archive = subprocess.run(
-        ["git", "archive", "--format=zip", COMMITS[request.param], *roots], cwd=TOP, capture_output=True
-    )
-    if archive.returncode:
-        pytest.skip("the released commit is not in this checkout's history")
-    zipfile.ZipFile(io.BytesIO(archive.stdout)).extractall(folder)
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(str(folder / root) for root in roots)}
+    folder = tmp_path_factory.mktemp("released")
+    environment = os.environ | {"PYTHONPATH": python_path_of(request.param, folder)}
 
     def run(*arguments):
         command = [sys.executable, "-m", "pt2check_app", *map(str, arguments)]
