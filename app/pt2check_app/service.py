@@ -1,5 +1,6 @@
 """The parts that the server, a worker and a backfill share, built from the settings."""
 
+from functools import partial
 from typing import Self
 
 from sqlalchemy.exc import DBAPIError
@@ -22,12 +23,16 @@ from pt2check_app.storage.rechecks import Rechecks
 from pt2check_app.storage.reports import Reports
 from pt2check_app.storage.upgrading import index_old_reports
 
+# A transaction costs as much as three small reports, so one waits for those of the checks in flight.
+GATHER_SECONDS = 0.02
+
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.limits = Limits.from_environment()
         self.policies = Policies(settings)
+        self.precedence = Precedence()
         self.signer = Signer(settings.signing_key) if settings.signing_key else None
         try:
             self.folder = DataFolder(settings.data_dir)
@@ -36,7 +41,7 @@ class Service:
                 self.database.migrate()
                 self.queue = JobQueue(self.database)
             self.jobs = Jobs(self.database)
-            self.reports = Reports(self.database)
+            self.reports = Reports(self.database, gather=partial(self.precedence.give_way, GATHER_SECONDS))
             self.rechecks = Rechecks(self.database)
             self.heartbeats = Heartbeats(self.database)
             index_old_reports(self.database)
@@ -45,7 +50,6 @@ class Service:
             raise UsageError(f"the data folder cannot be used; set PT2CHECK_DATA_DIR to another: {error}") from None
         except DBAPIError as error:
             raise UsageError(self.database.cannot_open(error)) from None
-        self.precedence = Precedence()
 
         self.mlflow = MlflowRegistry(settings, self.limits, self.jobs.passed_versions) if settings.mlflow_url else None
         secret = settings.webhook_secret

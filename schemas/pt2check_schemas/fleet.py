@@ -8,7 +8,7 @@ from pydantic import Field
 from pt2check_schemas.base import Output
 from pt2check_schemas.jobs import ReportLink
 from pt2check_schemas.options import Options
-from pt2check_schemas.report import Source, Verdict
+from pt2check_schemas.report import Skipped, Source, Verdict
 
 Versions = Literal["newest", "all"]
 RecheckState = Literal["queued", "running", "done"]
@@ -55,6 +55,7 @@ class RecheckResult(Output):
     why: str | None = Field(None, description="Why it was not checked.")
     causes: list[Cause] = []
     needs: list[Cause] = Field([], description="What it needed before too, and the target is not known to have.")
+    skipped: list[Skipped] = Field([], description="What this check left undecided, and the stored one did not.")
 
 
 class CauseGroup(Output):

@@ -97,9 +97,9 @@ class Check:
     def _write_bundle(self, path: Path, limits: Limits) -> None:
         try:
             if bundle := weightless_bundle(self._source(self.file), limits):
-                path.with_suffix(".part").write_bytes(bundle)
-                path.with_suffix(".part").replace(path)
+                path.write_bytes(bundle)
         except Exception:
+            path.unlink(missing_ok=True)
             # The verdict is as true without it.
             log.exception("the bundle could not be made", extra={"sha256": self.file.sha256})
 

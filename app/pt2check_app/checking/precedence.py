@@ -1,11 +1,8 @@
-"""Keeping a process's workers free for the checks that someone waits for."""
+"""Letting the checks that someone waits for go before a process's other work."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-# A server that is never idle must still finish its rechecks.
-LONGEST_WAIT_SECONDS = 0.5
 
 
 class Precedence:
@@ -25,6 +22,7 @@ class Precedence:
                 if not self._in_front:
                     self._changed.notify_all()
 
-    def give_way(self) -> None:
+    def give_way(self, seconds: float) -> None:
+        """Wait until no check is in front, but no longer than this: a server may never be idle."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._in_front, LONGEST_WAIT_SECONDS)
+            self._changed.wait_for(lambda: not self._in_front, seconds)

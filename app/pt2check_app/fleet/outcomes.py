@@ -15,6 +15,7 @@ _NEEDS_OF_RULE = {
     "portability/missing-import": ("import",),
     "compiled/unregistered": ("op", "pytree"),
 }
+_ALWAYS_SKIPPED = ("thin-upload", "deep-not-requested")
 MOST_CAUSES = 50
 
 
@@ -42,8 +43,18 @@ def compare(stored: Report, fresh: Report, target: Release | None) -> dict[str, 
         "outcome": outcome,
         "why": gaps[0] if outcome == "not-checked" else None,
         "causes": list(map(_cause, new_faults[:MOST_CAUSES])),
+        "skipped": _newly_skipped(stored, fresh)[:MOST_CAUSES],
         "needs": list(map(_cause, needs[:MOST_CAUSES])),
     }
+
+
+def _newly_skipped(stored: Report, fresh: Report) -> list[Skipped]:
+    before = {(skipped.code, skipped.what) for skipped in stored.skipped}
+    return [
+        skipped
+        for skipped in fresh.skipped
+        if not (skipped.incomplete or skipped.code in _ALWAYS_SKIPPED or (skipped.code, skipped.what) in before)
+    ]
 
 
 def _why(skipped: Skipped) -> str:
@@ -58,6 +69,8 @@ def _errors(report: Report) -> list[Violation]:
 
 def _is_old_need(violation: Violation, report: Report) -> bool:
     """A report's needs do not depend on the target: they are what the file needs under the release that wrote it."""
+    if violation.rule == "serving/undeclared-need":
+        return True
     kinds = _NEEDS_OF_RULE.get(violation.rule, ())
     names = [name.partition(".")[0] if kind == "import" else name for kind, name in needs_in(report) if kind in kinds]
     return any(quote(name) in violation.message for name in names)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pt2check.common.grouping import grouped
 from pt2check.report.render.escaping import visible
-from pt2check.report.render.wording import counted
+from pt2check.report.render.wording import counted, not_checked
 from pt2check_schemas.fleet import Cause, CauseGroup, Outcome, Recheck, RecheckResult
 
 _TOTALS: dict[Outcome, str] = {
@@ -34,6 +34,7 @@ def recheck_as_text(recheck: Recheck) -> str:
         ),
         "Failed before": _failed_before(by_outcome("failed-before"), label),
         "Not checked": _not_checked(by_outcome("not-checked"), label),
+        "Passing, but not decided": _undecided(by_outcome("passes"), label),
     }
     lines: list[str] = []
     for heading, section in sections.items():
@@ -70,3 +71,10 @@ def _not_checked(results: Sequence[RecheckResult], label: Callable[[RecheckResul
     for why, unchecked in grouped((result.why, result) for result in results).items():
         yield f"  {why}"
         yield from (f"    - {label(result)}" for result in unchecked)
+
+
+def _undecided(results: Sequence[RecheckResult], label: Callable[[RecheckResult], str]) -> Iterator[str]:
+    gaps = grouped((not_checked(skipped), result) for result in results for skipped in result.skipped)
+    for gap, undecided in gaps.items():
+        yield f"  {gap}"
+        yield from (f"    - {label(result)}" for result in undecided)

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 PART_SIZE = 50
 # After this time a part goes to the back of the queue, so that no other job waits longer for its place.
 TURN_SECONDS = 2
+GIVE_WAY_SECONDS = 0.5
 
 
 def submit_recheck(
@@ -80,7 +81,7 @@ def run_part(service: Service, runner: Runner, recheck_id: str, part: int) -> No
     deadline = time.monotonic() + TURN_SECONDS
     with service.folder.scratch() as folder, suppress(AbandonedError):
         for item in items:
-            service.precedence.give_way()
+            service.precedence.give_way(GIVE_WAY_SECONDS)
             found = _check(service, runner, recheck, item.report_id, folder / "bundle")
             results.append(RecheckResult(**item.result, **found))
             if time.monotonic() > deadline:

@@ -19,8 +19,6 @@ Item = TypeVar("Item")
 MOST_BYTES = 128 * MIB
 BATCH = 100
 RETRY_SECONDS = 1
-# A transaction costs as much as three small reports, so a busy server lets a few gather.
-GATHER_SECONDS = 0.008
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,9 @@ class _Waiting(Generic[Item]):
 class Backlog(Generic[Item]):
     """One thread writes, with all that has gathered meanwhile in one transaction, and tries until that works."""
 
-    def __init__(self, write: Callable[[Sequence[Item]], None]) -> None:
-        self._write = write
+    def __init__(self, write: Callable[[Sequence[Item]], None], gather: Callable[[], None] | None = None) -> None:
+        """`gather` may wait a moment for items that are about to come."""
+        self._write, self._gather = write, gather
         self._waiting: dict[str, _Waiting[Item]] = {}
         self._bytes = 0
         self._changed = threading.Condition()
@@ -86,6 +85,9 @@ class Backlog(Generic[Item]):
                 self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
                 if self._closed.is_set():
                     return
+            if self._gather and len(self) < batch_size:
+                self._gather()
+            with self._changed:
                 batch = dict(islice(self._waiting.items(), batch_size))
             try:
                 self._write([waiting.item for waiting in batch.values()])
@@ -106,8 +108,6 @@ class Backlog(Generic[Item]):
                     waiting.written.set()
                 if not self._waiting:
                     batch_size = BATCH
-            if len(batch) < batch_size:
-                self._closed.wait(GATHER_SECONDS)
 
 
 def _may_pass(error: Exception) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -145,9 +145,9 @@ def visible_to(caller: Caller) -> ColumnElement[bool]:
 
 
 class Reports:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, gather: Callable[[], None] | None = None) -> None:
         self._engine, self._transaction = database.engine, database.transaction
-        self.backlog = Backlog(self._write)
+        self.backlog = Backlog(self._write, gather)
 
     def add(self, new: NewReport) -> bool:
         """Store a report, now or as soon as the database takes it. False if too many are waiting for that."""

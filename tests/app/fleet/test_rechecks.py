@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from pt2check_app.checking import precedence
+from pt2check_app.checking.precedence import Precedence
 from pt2check_app.fleet.selection import select_reports
 from pt2check_app.fleet.text import recheck_as_text
 from pt2check_app.routes.rechecks import MOST_UNFINISHED
@@ -12,6 +12,7 @@ from tests.app.files import broken, custom, good, thin
 from tests.app.inside import inside
 from tests.app.support import problem
 from tests.checking import other_release
+from tests.editing import EditableArchive
 
 POLICIES = {
     "no-relu": 'dialect = "NPU"\n[dialects.NPU]\nextends = "TRAINING"\ndeny = ["aten.relu.default"]',
@@ -55,15 +56,20 @@ def test_an_old_release_breaks_the_models_of_a_new_one_and_changes_no_verdict(ap
     assert "4 files: 2 newly failing, 1 failed before, 1 passing" in text
 
 
-def test_what_a_model_needed_before_is_listed_apart(app):
+@pytest.mark.parametrize(
+    ("asked", "rule"),
+    [
+        ({"target_torch": "2.13"}, "portability/missing-op"),
+        ({"preset": "serving", "strict": True}, "serving/undeclared-need"),
+    ],
+)
+def test_what_a_model_needed_before_is_listed_apart(app, asked, rule):
     report_id = app.store(custom(), model="clip")
 
-    recheck = app.recheck(target_torch="2.13")
+    recheck = app.recheck(**asked)
 
     assert (outcomes(recheck), recheck["newly_failing"]) == ({"clip": "passes"}, [])
-    assert [(group["rule"], group["reports"]) for group in recheck["already_needed"]] == [
-        ("portability/missing-op", [report_id])
-    ]
+    assert [(group["rule"], group["reports"]) for group in recheck["already_needed"]] == [(rule, [report_id])]
 
 
 def test_each_report_keeps_its_own_policy_and_options_unless_a_policy_is_named(app):
@@ -73,6 +79,15 @@ def test_each_report_keeps_its_own_policy_and_options_unless_a_policy_is_named(a
     assert outcomes(app.recheck()) == {"excused": "passes", "plain": "passes"}
     assert outcomes(app.recheck(policy="no-relu")) == {"excused": "newly-fails", "plain": "newly-fails"}
     assert outcomes(app.recheck(policy="thorough", model="pl*")) == {"plain": "passes"}
+
+
+def test_what_a_backend_was_not_measured_on_is_said(app):
+    app.store(EditableArchive(good()).retarget("relu", "torch.ops.aten._neg_view.default").bytes(), model="ranker")
+
+    recheck = app.recheck(target_backend="onnx")
+
+    assert [skipped["code"] for skipped in recheck["results"][0]["skipped"]] == ["backend-not-measured"]
+    assert "Passing, but not decided" in recheck_as_text(Recheck.model_validate(recheck))
 
 
 def test_a_locked_policy_can_be_asked_about_another_release(app):
@@ -165,10 +180,9 @@ def test_a_registrys_newest_version_is_the_last_registered_with_all_its_files():
     assert select_reports(rows, None, "newest") == rows[:2]
 
 
-def test_a_recheck_waits_for_the_checks_in_front(monkeypatch):
-    monkeypatch.setattr(precedence, "LONGEST_WAIT_SECONDS", 120)
-    order = precedence.Precedence()
-    behind = threading.Thread(target=order.give_way)
+def test_a_recheck_waits_for_the_checks_in_front():
+    order = Precedence()
+    behind = threading.Thread(target=order.give_way, args=(120,))
 
     with order.in_front():
         behind.start()

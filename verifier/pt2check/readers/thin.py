@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import IO
 
 from pt2check.archive.impostors import HEAD_BYTES
-from pt2check.archive.sources import ByteSource, FileSource, Window
+from pt2check.archive.sources import ByteSource, FileSource, Window, in_memory
 from pt2check.archive.thin import RecordingSource, ThinUpload
 from pt2check.archive.zips import Member, read_zip
-from pt2check.limits import Limits
+from pt2check.limits import MIB, Limits
 from pt2check.program.findings import Log, UndecidedError, UnreadableError
 from pt2check.program.model import Program
 from pt2check.readers.files import Package, read_file
@@ -37,6 +37,8 @@ def weightless_bundle(file: Path | ThinUpload, limits: Limits) -> bytes | None:
         whole: ByteSource
         if isinstance(file, ThinUpload):
             whole = file.open(limits)
+        elif file.stat().st_size <= MIB:
+            whole = in_memory(file.read_bytes())
         else:
             whole = FileSource(stack.enter_context(file.open("rb", buffering=0)))
         source = RecordingSource(whole)
