@@ -57,7 +57,7 @@ SOME_SIZES = reported_rule(
             return self.positions(torch.arange(tokens.shape[1]))
     """,
     "warning",
-    found_by=["execution/trial/program.py"],
+    found_by=["execution/trial/variants.py"],
 )
 LARGER_SIZES = reported_rule(
     "run/fails-at-larger-sizes",
@@ -74,7 +74,7 @@ LARGER_SIZES = reported_rule(
             return self.positions(torch.arange(tokens.shape[1]))
     """,
     "note",
-    found_by=["execution/trial/program.py"],
+    found_by=["execution/trial/variants.py"],
 )
 BROKEN_CALL = reported_rule(
     "run/broken-call",

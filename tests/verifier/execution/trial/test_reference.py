@@ -311,3 +311,10 @@ def test_the_callers_modes_change_nothing(mode):
     with mode():
         reports = [verify(program, reference=model), verify(data, reference=model), verify(data, reference=unlifted)]
     assert [compared(report) for report in reports] == [([], 4)] * 3
+
+
+def test_torchs_own_transformer_with_padding():
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 4, batch_first=True), 1).eval()
+    padding = {"src_key_padding_mask": torch.tensor([[False, False, True], [False, False, False]])}
+    assert compared(verify(export(model, (torch.randn(2, 3, 4),), padding), reference=model)) == ([], 2)
+    assert torch.backends.mha.get_fastpath_enabled()

@@ -46,9 +46,13 @@ class FileTrial:
                 baseline = Runnable(Schedule(context.baseline), self._progress)
         trial = Trial(Runnable(ends.schedule, self._progress), ends, self._eager.reference if is_main else None)
         with warnings.catch_warnings(action="ignore"):
-            trial.run(list(self._eager.inputs) if is_main else [], baseline)
-        summary.ran_nodes, summary.ran_calls, summary.compared_calls = len(trial.ran), trial.calls, trial.compared_calls
-        yield from ((rule, context, result) for rule, result in trial.results)
+            record = trial.run(list(self._eager.inputs) if is_main else [], baseline)
+        summary.ran_nodes, summary.ran_calls, summary.compared_calls = (
+            len(record.ran),
+            record.calls,
+            record.compared_calls,
+        )
+        yield from ((rule, context, result) for rule, result in record.results)
 
     def _obstacle_in_baseline(self, old: Context) -> Gap | None:
         package, file = self._file.baseline, self._file

@@ -198,9 +198,8 @@ class Instance:
         for spec, value in zip(program.output_specs, returned, strict=True):
             if spec.kind not in _MUTATIONS:
                 continue
-            values, name = (
-                (own, spec.target) if spec.kind == "user_input_mutation" else (self.state, by_target.get(spec.target))
-            )
+            is_input = spec.kind == "user_input_mutation"
+            values, name = (own, spec.target) if is_input else (self.state, by_target.get(spec.target))
             if name is None or not isinstance(values.get(name), torch.Tensor):
                 continue
             try:
@@ -216,10 +215,6 @@ def _may_write(callee: Callee) -> bool:
 def _sample(leaf: Any, port: Port, store: Store) -> Any:
     if isinstance(leaf, Stored):
         return store.tensor(leaf, written=False)
-    if isinstance(leaf, Container | Unseen):
-        return (
-            port.argument.value
-            if port.argument.kind in ("none", "int", "float", "bool", "str")
-            else Unknown("subclass")
-        )
-    return leaf
+    if not isinstance(leaf, Container | Unseen):
+        return leaf
+    return Unknown("subclass") if port.argument.names else port.argument.value

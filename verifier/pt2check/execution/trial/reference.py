@@ -16,6 +16,7 @@ from pt2check.execution.operators import Ambient
 from pt2check.execution.trial import trees
 from pt2check.execution.trial.differences import Comparer, Difference
 from pt2check.execution.trial.instance import Result, Runnable, seeded
+from pt2check.execution.trial.record import Record
 from pt2check.execution.trial.storage import copied
 from pt2check.execution.walk import Unknown
 from pt2check.program.findings import Finding, Gap, listing, quote
@@ -59,7 +60,7 @@ class Reference:
         own = [_placed(value, port) for value, port in zip(copied(inputs), self._context.interface.inputs, strict=True)]
         try:
             args, kwargs = trees.nested(in_spec, iter(own))
-            with torch.no_grad(), Ambient().applied(), _other_generators_kept(), seeded(seed) as draws:
+            with _as_an_export_runs_it(), _other_generators_kept(), seeded(seed) as draws:
                 returned = self._model(*args, **kwargs)
         except trees.NestingError as error:
             raise ReferenceFailedError(str(error), raised=False) from None
@@ -75,12 +76,11 @@ class Reference:
 class ReferenceComparison:
     """Holds calls of a program to the model's. Each output is reported once, for the first call that shows it wrong."""
 
-    def __init__(self, model: Callable[..., Any], runnable: Runnable, results: list[tuple[str, Finding | Gap]]) -> None:
-        self.calls = 0
+    def __init__(self, model: Callable[..., Any], runnable: Runnable, record: Record) -> None:
         self._model = model
         self._runnable = runnable
         self._context = runnable.context
-        self._results = results
+        self._record = record
         self._comparer = Comparer(self._context.policy.tolerance, self._context)
         # The `id` of each port that is known to be wrong.
         self._wrong: set[int] = set()
@@ -112,9 +112,9 @@ class ReferenceComparison:
             wrong = [(port, found) for port, found in wrong if id(port) not in random]
         if undecided:
             why = "they depend on random numbers, which the program and the model draw in different ways"
-            self._results.append(("", Gap("run-random", f"{listing(undecided)} against the reference", why)))
+            self._record.skip(Gap("run-random", f"{listing(undecided)} against the reference", why))
         known = sum(not isinstance(output, Unknown) for output in result.outputs)
-        self.calls += known > len(undecided) or not result.outputs
+        self._record.compared_calls += known > len(undecided) or not result.outputs
         if wrong:
             self._wrong.update(id(port) for port, _ in wrong)
             self._report(self._finding(call, wrong, expected.drew_random_numbers and not result.drew_random_numbers))
@@ -144,7 +144,7 @@ class ReferenceComparison:
         return Finding(message=message, help=help, graph=self._context.program.graph, value=port.argument.name)
 
     def _report(self, finding: Finding) -> None:
-        self._results.append((DIFFERS_FROM_REFERENCE.name, finding))
+        self._record.report(DIFFERS_FROM_REFERENCE.name, finding)
 
 
 def _placed(value: Any, port: Port) -> Any:
@@ -176,6 +176,18 @@ def _can_be_copied(value: Any) -> bool:
         copy.deepcopy(value)
         return True
     return False
+
+
+@contextmanager
+def _as_an_export_runs_it() -> Iterator[None]:
+    """An export never takes the fast path of torch's own transformer, which gives zeros for padded tokens."""
+    had_fast_path = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        with torch.no_grad(), Ambient().applied():
+            yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(had_fast_path)
 
 
 @contextmanager

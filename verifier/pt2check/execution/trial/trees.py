@@ -42,11 +42,11 @@ def _children(tree: Tree, value: Any, path: str) -> list[Any]:
             given, expected = listing(list(value)) or "none", listing(keys) or "none"
             raise NestingError(f"{quote(path)} has the keys {given}, where the program has {expected}")
         return [value[key] for key in keys]
-    if pytree.tree_is_leaf(value):
+    children = pytree.tree_leaves(value, is_leaf=lambda child: child is not value)
+    if len(children) == 1 and children[0] is value:
         raise NestingError(
             f"{quote(path)} is a {quote(type(value).__name__)}, where the program has a {quote(tree.class_name)}"
         )
-    children = pytree.tree_leaves(value, is_leaf=lambda child: child is not value)
     if len(children) != len(tree.children):
         raise NestingError(
             f"{quote(path)} has {counted(len(children), 'item')}, where the program has {len(tree.children)}"

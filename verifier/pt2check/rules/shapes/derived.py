@@ -89,7 +89,7 @@ SAMPLE_LAYOUT = reported_rule(
         program = export(model, (sample,))  # whose forward returns x.t().contiguous().view(-1)
     """,
     "warning",
-    found_by=["execution/ends.py"],
+    found_by=["execution/ends.py", "execution/trial/variants.py"],
 )
 AMBIENT_STATE = reported_rule(
     "shapes/ambient-state",
