@@ -1,10 +1,13 @@
 """A perceptron, grown to any size by repeating its activation. An edit says what comes with each new node."""
 
+import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tests.editing import EditableArchive, sizes, tensor
+import torch
+
+from tests.editing import SAMPLES, EditableArchive, sizes, tensor
 from tests.models import saved
 
 
@@ -41,6 +44,9 @@ def _fit_the_call(archive):
     tree = json.loads(call["in_spec"])
     tree[1]["children_spec"][0]["children_spec"] *= count
     call.update(in_spec=json.dumps(tree), forward_arg_names=[f"arg{i}" for i in range(count)])
+    added = [torch.ones(3, 8) for _ in range(count - 1)]
+    torch.save(((torch.ones(2, 4), *added), {}), samples := io.BytesIO())
+    archive.members[SAMPLES] = samples.getvalue()
 
 
 def _symbol(link):

@@ -35,11 +35,12 @@ def errors(report):
     return [(violation.rule, violation.message) for violation in report.violations if violation.severity == "error"]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_no_error_on_what_torch_wrote_and_runs(seed):
-    _, data = program_and_file(seed)
-    report = verify(data, deep=True)
-    assert (report.verdict, errors(report)) == ("passed", []) or not torch_runs(data)
+def test_no_error_on_what_torch_wrote_and_runs():
+    usable = {seed: data for seed in SEEDS if torch_runs(data := program_and_file(seed)[1])}
+    for seed, data in usable.items():
+        report = verify(data, deep=True)
+        assert (seed, report.verdict, errors(report)) == (seed, "passed", [])
+    assert len(usable) >= 0.75 * len(SEEDS)
 
 
 def refusal(data):
@@ -50,14 +51,17 @@ def refusal(data):
     return None
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_an_error_on_all_that_torchs_verifier_refuses(seed):
-    generator = random.Random(seed)
-    for _ in range(MUTANTS):
-        archive = EditableArchive(program_and_file(seed)[1])
-        mutate(archive, generator)
-        report = verify(archive.bytes())
-        assert report.verdict == "failed" or not isinstance(refusal(archive.bytes()), SpecViolationError)
+def test_an_error_on_all_that_torchs_verifier_refuses():
+    refused = 0
+    for seed in SEEDS:
+        generator = random.Random(seed)
+        for mutant in range(MUTANTS):
+            archive = EditableArchive(program_and_file(seed)[1])
+            mutate(archive, generator)
+            if isinstance(refusal(archive.bytes()), SpecViolationError):
+                refused += 1
+                assert (seed, mutant, verify(archive.bytes()).verdict) == (seed, mutant, "failed")
+    assert refused >= len(SEEDS) // 2
 
 
 def outline(report):
@@ -111,6 +115,7 @@ def accepted(program):
 def test_with_no_compat_error_the_new_program_takes_what_the_old_one_took(seed):
     generator = random.Random(seed)
     versions = [(save(program), accepted(program)) for program in (random_version(generator) for _ in range(6))]
+    assert all(took for _, took in versions)
     verdicts = set()
     for (old, took), (new, takes) in itertools.product(versions, repeat=2):
         verdict = verify(new, baseline=old).verdict

@@ -2,6 +2,7 @@
 
 import base64
 import collections
+import io
 import json
 import pickle
 import sys
@@ -13,6 +14,7 @@ from pt2check import verify
 from tests.checking import found, other_release
 from tests.editing import CONSTANTS, SAMPLES, EditableArchive, as_torch_saves, stand_in_pickle, zipped
 from tests.models import function, save, saved
+from tools.sweeps.names import PLACES
 
 SAVED_STAND_IN = as_torch_saves(stand_in_pickle())
 
@@ -25,8 +27,8 @@ def test_pickle_in_sample_inputs(edit, expect):
     archive = edit("mlp")
     archive.members[SAMPLES] = SAVED_STAND_IN
     expect(archive, "security/unknown-import")
-    assert verify(archive.bytes(), allow_global=["math.sqrt"]).verdict == "passed"
-    assert verify(archive.bytes(), allow_global=["math"]).verdict == "failed"
+    assert found(verify(archive.bytes(), allow_global=["math.sqrt"])) == ["signature/samples"]
+    assert found(verify(archive.bytes(), allow_global=["math"])) == ["security/unknown-import"]
 
 
 @pytest.mark.parametrize("protocol", range(6))
@@ -105,7 +107,7 @@ def test_pickle_that_cannot_be_followed(how, edit, expect):
 
 def test_library_class_is_a_warning_and_a_need(edit, expect):
     archive = edit("mlp")
-    archive.members[SAMPLES] = as_torch_saves(b"\x80\x02ctransformers.cache_utils\nDynamicCache\n)\x81\x85.")
+    archive.members[SAMPLES] = as_torch_saves(b"\x80\x02ctransformers.cache_utils\nDynamicCache\n)\x81\x85}\x86.")
     report = expect(archive, "security/library-import")
     assert "transformers.cache_utils.DynamicCache" in [need.name for need in report.programs[0].needs]
     assert (report.verdict, verify(archive.bytes(), strict=True).verdict) == ("passed", "failed")
@@ -174,14 +176,62 @@ def test_code_in_a_name(name, edit, expect):
         expect(archive, "security/code-in-name")
 
 
-def test_quote_in_a_constant_string(edit, expect):
+def test_quote_in_a_constant_string(expect):
     assert found(verify(saved("keywords"))) == []
-    archive = edit("keywords")
-    archive.graph["inputs"][-1]["as_string"] = "mean' or '"
-    archive.signature["input_specs"][-1]["constant_input"]["value"]["as_string"] = "mean' or '"
-    expect(archive, "security/code-in-string")
+    expect(save(PLACES["string input"]("mean' or '")), "security/code-in-string")
 
 
 def test_quote_in_an_input_key():
     program = torch.export.export(function(lambda x: x['a"+1+"'] + 1), ({'a"+1+"': torch.ones(2)},))
     assert found(verify(save(program))) == ["security/code-in-string"]
+
+
+@pytest.mark.parametrize("spelling", [r"\x22", r"\42", r"\u0022", r"\N{QUOTATION MARK}"])
+def test_an_escape_that_spells_a_quote(spelling):
+    program = torch.export.export(function(lambda x, text: x + 1), (torch.ones(2), f"{spelling}+len([])+{spelling}"))
+    assert found(verify(save(program))) == ["security/code-in-string"]
+
+
+class _Pairs:
+    """Unpickles as a dict, though no opcode puts an item into one."""
+
+    def __init__(self, pairs):
+        self.pairs = pairs
+
+    def __reduce__(self):
+        return collections.OrderedDict, (self.pairs,)
+
+
+KEY = '"+len([])+"'
+
+
+@pytest.mark.parametrize(
+    "parts", [{(KEY,): 1}, {KEY.encode(): 1}, {frozenset([KEY]): 1}, _Pairs([(KEY, 1)])], ids=range(4)
+)
+def test_a_key_of_the_samples_that_is_no_string(parts, edit):
+    archive, buffer = edit("keywords"), io.BytesIO()
+    torch.save(((torch.ones(2, 4),), {"parts": parts, "mode": "mean"}), buffer)
+    archive.members[SAMPLES] = buffer.getvalue()
+    assert "security/code-in-string" in found(verify(archive.bytes()))
+
+
+@pytest.mark.parametrize("name", ["stray", "relu"])
+def test_code_in_a_record_that_no_value_uses(name, edit):
+    archive = edit("mlp")
+    record = archive.record("relu")
+    archive.graph["tensor_values"][name] = record | {"storage_offset": {"as_expr": {"expr_str": "len([])"}}}
+    archive.graph["sym_int_values"][name] = {"as_int": 1}
+    assert "security/code-in-expression" in found(verify(archive.bytes()))
+
+
+def test_code_that_appears_when_torch_joins_the_lines(edit):
+    archive = edit("guarded")
+    archive.program["guards_code"].append("(''\n'' # \"+len([])+\"\n''\n'')")
+    archive.record("x")["sizes"][0]["as_expr"]["expr_str"] = "Max(Symbol(''\n's0') #'''),len([]),Symbol('''\n)"
+    assert set(found(verify(archive.bytes()))) == {"security/code-in-guard", "security/code-in-expression"}
+
+
+def test_code_in_a_keyword_and_in_the_name_of_a_weight():
+    program = torch.export.export(function(lambda **given: 1), (), {"a=len([])": []})
+    assert found(verify(save(program))) == ["security/code-in-name"]
+    assert found(verify(save(PLACES["root buffer"]('a"+str()+"')))) == ["security/code-in-string"]

@@ -187,7 +187,7 @@ class Interface:
     @cached_property
     def _by_path(self) -> dict[tuple[PathKey, ...], ValueInfo | None]:
         found: dict[tuple[PathKey, ...], ValueInfo | None] = {
-            ("flat_args", i): p.value for i, p in enumerate(self.inputs)
+            ("flat_args", i): _guarded_value(p) for i, p in enumerate(self.inputs)
         }
         for parameter in self.parameters or ():
             for path, port in zip(self._leaf_keys(parameter.tree), self.ports_of(parameter), strict=False):
@@ -198,7 +198,7 @@ class Interface:
                     ("kwargs", parameter.name),
                     (base, int(index) if index.isdecimal() else ""),
                 ]
-                found.update({(*start, *path): port.value for start in starts})
+                found.update({(*start, *path): _guarded_value(port) for start in starts})
         return found
 
     def _leaf_keys(self, tree: Tree) -> Iterator[tuple[PathKey, ...]]:
@@ -210,6 +210,14 @@ class Interface:
 
     def _find_input(self, path: Sequence[PathKey]) -> ValueInfo | None:
         return self._by_path.get(tuple(path))
+
+
+def _guarded_value(port: Port) -> ValueInfo | None:
+    """A constant input has no info, but a guard can read it."""
+    match port.argument.kind:
+        case "int" | "float" | "bool" as kind:
+            return Scalar(kind, port.argument.value)
+    return port.value
 
 
 def enforced(bounds: Bounds) -> Bounds:

@@ -1,6 +1,7 @@
 """A closed grammar for the Python text in a file. Text is parsed into a tree and never evaluated."""
 
 import ast
+import re
 import warnings
 
 from pt2check.program.symbolic import Apply, Expr
@@ -35,8 +36,8 @@ class UnparsableError(ValueError):
 class UnsafeError(ValueError):
     """The text is an expression, but more than arithmetic."""
 
-    def __init__(self, node: ast.AST) -> None:
-        super().__init__(ast.unparse(node))
+    def __init__(self, code: ast.AST | str) -> None:
+        super().__init__(code if isinstance(code, str) else ast.unparse(code))
 
 
 class Grammar:
@@ -87,6 +88,7 @@ def _negated(expr: Expr) -> Expr:
     return Apply("Mul", (-1, expr)) if isinstance(expr, Apply | str) else -expr
 
 
+_SIZE_CHARACTERS = re.compile(r"""[\w .,'"()+\-*/%<>=!&|~]*""", re.ASCII)
 _ALIASES = {
     "Eq": "Equality",
     "Ne": "Unequality",
@@ -110,6 +112,13 @@ class SizeGrammar(Grammar):
     Any plain name can be called here; a rule then holds the names to those that torch writes. A string is accepted
     only where sympy does not evaluate it.
     """
+
+    def parse(self, text: str) -> Expr:
+        expr = super().parse(text)
+        # sympy joins the lines and has a tokenizer of its own, so it could read anything else differently from us.
+        if not _SIZE_CHARACTERS.fullmatch(text):
+            raise UnsafeError(ascii(text))
+        return expr
 
     def other(self, node: ast.expr) -> Expr:
         match node:

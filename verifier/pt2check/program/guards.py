@@ -5,12 +5,15 @@ import math
 from collections.abc import Callable, Sequence
 
 from pt2check.program.grammar import Grammar, UnsafeError
-from pt2check.program.symbolic import Expr
+from pt2check.program.pasting import Fate, fate_of_guard
+from pt2check.program.symbolic import Apply, Expr
 from pt2check.program.values import Scalar, Symbolic, Tensor, ValueInfo
 
 PathKey = str | int
 # No point gives this symbol a value, so that a guard that holds it is undecided.
 UNDECIDED = "?"
+# Nor this one, which stands for what raises in torch, such as the size of a dimension that an input lacks.
+FAILS = "!"
 
 _FUNCTIONS = {
     **dict.fromkeys(("max", "torch.sym_max"), "Max"),
@@ -36,11 +39,6 @@ _CONSTANTS = {"inf": math.inf, "math.inf": math.inf, "math.nan": math.nan}
 _METHODS = ("size", "stride", "storage_offset", "dim", "numel", "item")
 
 
-def breaks_out_of_string(text: str) -> bool:
-    """Whether text that torch pastes between quotes could end them."""
-    return "'" in text or '"' in text
-
-
 class GuardGrammar(Grammar):
     """Turns a guard into a condition over the program's symbols."""
 
@@ -53,33 +51,55 @@ class GuardGrammar(Grammar):
     def __init__(self, find_input: Callable[[Sequence[PathKey]], ValueInfo | None]) -> None:
         self._find_input = find_input
 
+    def parse(self, text: str) -> Expr:
+        expr = super().parse(text)
+        if fate_of_guard(text) is Fate.RUNS:
+            raise UnsafeError(text)
+        return expr
+
     def other(self, node: ast.expr) -> Expr:
         match node:
-            case ast.Constant(value=None):
-                return UNDECIDED
-            case ast.Constant(value=str(text)) if not breaks_out_of_string(text):
+            case ast.Constant(value=None | str()):
                 return UNDECIDED
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 return self.apply(UNDECIDED, items)
             case ast.Name() | ast.Attribute() if _dotted(node) in _CONSTANTS:
                 return _CONSTANTS[_dotted(node)]
+            case ast.Call(ast.Name("len"), [ast.Subscript() | ast.Attribute() as owner], []):
+                return self._size(owner, ast.Constant(0), node)
             case ast.Call(func=function, keywords=[]) if _dotted(function) in _FUNCTIONS:
                 return self.apply(_FUNCTIONS[_dotted(function)], node.args)
-            case ast.Subscript(ast.Call(ast.Attribute(owner, "size"), [], []), ast.Constant(int(dimension))) | ast.Call(
-                ast.Attribute(owner, "size"), [ast.Constant(int(dimension))], []
+            case (
+                ast.Subscript(ast.Call(ast.Attribute(owner, "size"), [], []), index)
+                | ast.Subscript(ast.Attribute(owner, "shape"), index)
+                | ast.Call(ast.Attribute(owner, "size"), [index], [])
+            ) if _integer(index) is not None:
+                return self._size(owner, index, node)
+            case ast.Call(ast.Attribute(owner, "dim"), [], []) | ast.Attribute(owner, "ndim") if tensor := self._tensor(
+                owner, node
             ):
-                value = self._find_input(self._path_to(owner, node))
-                sizes = value.sizes if isinstance(value, Tensor) else ()
-                return _expr(sizes[dimension]) if dimension < len(sizes) else UNDECIDED
+                return len(tensor.sizes)
+            case ast.Call(ast.Attribute(owner, "numel"), [], []) if tensor := self._tensor(owner, node):
+                return Apply("Mul", tuple(map(_expr, tensor.sizes)))
         value = self._find_input(self._path_to(node, node))
         return _expr(value.value) if isinstance(value, Scalar) else UNDECIDED
+
+    def _tensor(self, owner: ast.expr, enclosing: ast.expr) -> Tensor | None:
+        value = self._find_input(self._path_to(owner, enclosing))
+        return value if isinstance(value, Tensor) else None
+
+    def _size(self, owner: ast.expr, index: ast.expr, enclosing: ast.expr) -> Expr:
+        value, dimension = self._find_input(self._path_to(owner, enclosing)), _integer(index) or 0
+        if not isinstance(value, Tensor):
+            return FAILS if isinstance(value, Scalar) else UNDECIDED
+        return _expr(value.sizes[dimension]) if -len(value.sizes) <= dimension < len(value.sizes) else FAILS
 
     def _path_to(self, node: ast.expr, enclosing: ast.expr) -> list[PathKey]:
         """The way from `L` to a value."""
         match node:
             case ast.Name(id="L"):
                 return []
-            case ast.Subscript(owner, ast.Constant(str(key))) if not breaks_out_of_string(key):
+            case ast.Subscript(owner, ast.Constant(str(key))):
                 return [*self._path_to(owner, enclosing), key]
             case ast.Subscript(owner, ast.Constant(int(index))):
                 return [*self._path_to(owner, enclosing), index]
@@ -90,6 +110,15 @@ class GuardGrammar(Grammar):
             case ast.Call(ast.Attribute(owner, name), [] | [ast.Constant(int())], []) if name in _METHODS:
                 return [*self._path_to(owner, enclosing), UNDECIDED]
         raise UnsafeError(enclosing)
+
+
+def _integer(node: ast.expr) -> int | None:
+    match node:
+        case ast.Constant(int(number)):
+            return number
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
+            return -number
+    return None
 
 
 def _dotted(node: ast.expr) -> str:

@@ -118,6 +118,8 @@ class Stored(Struct):
     pickled: bool = False
     # A meta or fake tensor.
     dataless: bool = False
+    # A tensor in memory that is to be read as `conjugated` or `negated`, while its bytes are not.
+    lazily: str | None = None
 
 
 class Import(Struct, frozen=True):
@@ -158,6 +160,8 @@ class Samples(Struct):
     tensors: list[Stored] = []
     # In a sound file, the tuple `(args, kwargs)`. A tensor that was given twice is the same `Stored` twice.
     value: Sample = Unseen("object")
+    # The keys of every dict that the pickle could build, wherever it puts them. torch pastes them into its guards.
+    keys: list[Sample] = []
 
 
 class Program(Struct, eq=False, dict=True):
@@ -177,6 +181,8 @@ class Program(Struct, eq=False, dict=True):
     module_calls: list[ModuleCall] = []
     ranges: dict[str, Bounds] = {}
     guards: list[str] = []
+    # Each size expression in the file, also those of records that belong to no value.
+    expressions: list[Formula] = []
     namedtuple_fields: dict[str, list[str]] = {}
     weights: dict[str, Stored] = {}
     constants: dict[str, Stored] = {}

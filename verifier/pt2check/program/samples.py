@@ -1,15 +1,24 @@
 """The sample inputs as inert data, and how they line up with the program's `in_spec`."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
 from pt2check.program.findings import counted, listing, quote
 from pt2check.program.model import Container, Sample, Stored, Unseen
-from pt2check.program.treespec import LIST, MAPPINGS, NAMEDTUPLE, TUPLE, Tree
+from pt2check.program.treespec import DICT, LIST, MAPPINGS, NAMEDTUPLE, TUPLE, Tree
 
 _SEQUENCES = frozenset({TUPLE, LIST, "collections.deque"})
+# torch takes either for the other.
+_PLAIN_TYPES = {
+    "torch.fx.immutable_collections.immutable_dict": DICT,
+    "torch.fx.immutable_collections.immutable_list": LIST,
+}
+# A pickle can repeat a tuple inside itself until its text would fill any memory.
+_KEY_PARTS = 100
+_ARGUMENTS = {"samples[0]": "args", "samples[1]": "kwargs"}
 BUILT_IN_CONTAINERS = MAPPINGS | _SEQUENCES
 
 
@@ -29,39 +38,71 @@ def flatten(samples: Sample, in_spec: Tree) -> list[Sample]:
     A class can bring a flatten function of its own, which we do not run. Where its attributes do not show its leaves,
     each of them is `Unseen`.
     """
-    leaves: list[Sample] = []
-    pending = [_Place("samples", in_spec, samples)]
-    while pending:
-        place = pending.pop()
-        if place.tree.type is None:
-            if isinstance(place.sample, Container) and place.sample.type in BUILT_IN_CONTAINERS:
-                raise MismatchError(f"{quote(place.path)} is {describe(place.sample)}, where one value is expected")
-            leaves.append(place.sample)
-        elif (children := _children(place)) is None:
-            leaves += [Unseen(str(place.tree.class_name))] * place.tree.leaves
-        else:
-            below = zip(place.tree.accessors(), place.tree.children, children, strict=True)
-            pending += reversed([_Place(place.path + accessor, tree, child) for accessor, tree, child in below])
-    return leaves
+    return list(_leaves(_Place("samples", in_spec, samples)))
+
+
+def _leaves(place: _Place) -> Iterator[Sample]:
+    """The reader has limited how deep a treespec nests."""
+    tree, sample = place.tree, place.sample
+    if tree.type is None:
+        if isinstance(sample, Container) and sample.type in BUILT_IN_CONTAINERS:
+            raise MismatchError(f"{quote(place.path)} is {describe(sample)}, where one value is expected")
+        yield sample
+    elif (children := _children(place)) is None:
+        yield from [Unseen(str(tree.class_name))] * tree.leaves
+    else:
+        for accessor, subtree, child in zip(tree.accessors(), tree.children, children, strict=True):
+            path = place.path + accessor
+            yield from _leaves(_Place(_ARGUMENTS.get(path, path), subtree, child))
 
 
 def _children(place: _Place) -> list[Sample] | None:
     """The sample for each child of a tree, or None if only the class's own code could tell."""
     tree, sample = place.tree, place.sample
-    if isinstance(sample, Unseen):
-        return None
     if tree.type in BUILT_IN_CONTAINERS:
         return _children_of_built_in(place)
+    if isinstance(sample, Unseen):
+        return None
     if not isinstance(sample, Container) or sample.type in BUILT_IN_CONTAINERS:
         raise MismatchError(f"{quote(place.path)} is {describe(sample)}, where a {quote(tree.class_name)} is expected")
     if tree.type == NAMEDTUPLE and sample.keys is None and len(sample.children) == len(tree.children):
         return sample.children
-    return _by_key(sample, tree.keys)
+    children = _of_cache(sample, tree) or _by_key(sample, tree.keys)
+    if children is None or len(children) != len(tree.children):
+        return None
+    # A flatten function can also rearrange what an attribute holds.
+    types = [child.type if isinstance(child, Container) else None for child in children]
+    rearranged = (
+        a != b.type and not BUILT_IN_CONTAINERS.isdisjoint({a, b.type})
+        for a, b in zip(types, tree.children, strict=True)
+    )
+    return None if any(rearranged) else children
+
+
+def _of_cache(sample: Container, tree: Tree) -> list[Sample] | None:
+    """transformers flattens a cache into the keys and the values of its layers, or into each tensor that it holds."""
+    if not sample.type.startswith("transformers.cache_utils."):
+        return None
+    if isinstance(tree.context, dict):
+        return list(_tensors_in(sample))
+    match _by_key(sample, ["layers"]), tree.context:
+        case [Container(children=layers)], ["key_cache", "value_cache"] | [["key_cache", "value_cache"], _]:
+            pairs = [_by_key(layer, ["keys", "values"]) if isinstance(layer, Container) else None for layer in layers]
+            filled = [pair for pair in pairs if pair and pair[0] is not None]
+            if all(len(child.children) == len(filled) for child in tree.children):
+                return [Container(LIST, [pair[side] for pair in filled]) for side in (0, 1)]
+    return None
+
+
+def _tensors_in(cache: Container) -> Iterator[Stored]:
+    return (child for inner in containers(cache) for child in inner.children if isinstance(child, Stored))
 
 
 def _children_of_built_in(place: _Place) -> list[Sample]:
     tree, sample = place.tree, place.sample
-    if not isinstance(sample, Container) or (sample.keys is not None) != (tree.type in MAPPINGS):
+    if not isinstance(sample, Container) or _PLAIN_TYPES.get(sample.type, sample.type) != _PLAIN_TYPES.get(
+        str(tree.type), tree.type
+    ):
         raise MismatchError(f"{quote(place.path)} is {describe(sample)}, where a {quote(tree.type)} is expected")
     if len(sample.children) != len(tree.children):
         found, expected = counted(len(sample.children), "item"), len(tree.children)
@@ -95,10 +136,30 @@ def containers(samples: Sample) -> Iterator[Container]:
             pending += reversed(sample.children)
 
 
+def as_literal(sample: Sample) -> object:
+    """A string, a number, None, or a short tuple of those, as Python has it. Raises ValueError for anything else."""
+    is_tuple = isinstance(sample, Container) and sample.type == TUPLE
+    if (
+        isinstance(sample, Container)
+        and is_tuple
+        and sum(1 for _ in islice(_unfolded(sample), _KEY_PARTS)) < _KEY_PARTS
+    ):
+        return tuple(map(as_literal, sample.children))
+    if isinstance(sample, Container | Stored | Unseen):
+        raise ValueError("no literal")
+    return sample
+
+
+def _unfolded(sample: Sample) -> Iterator[Sample]:
+    yield sample
+    for child in sample.children if isinstance(sample, Container) else ():
+        yield from _unfolded(child)
+
+
 def describe(sample: Sample) -> str:
     """Such as "a tensor" or "a `builtins.list`"."""
     if isinstance(sample, Stored):
-        return "a tensor"
+        return str(sample.tensor or "a tensor")
     if isinstance(sample, Container | Unseen):
         return f"a {quote(sample.type)}"
     return quote(repr(sample))

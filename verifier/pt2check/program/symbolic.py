@@ -25,10 +25,31 @@ Expr = Apply | str | Number
 _LARGEST_BITS = 512
 
 
+def _bounded(value: Any) -> Any:
+    if isinstance(value, int) and value.bit_length() > _LARGEST_BITS:
+        raise OverflowError
+    return value
+
+
 def _power(base: Any, exponent: Any) -> Any:
-    if abs(exponent) > _LARGEST_BITS:
+    grows_by = (base.bit_length() - 1) * exponent if isinstance(base, int) else 0
+    if abs(exponent) > _LARGEST_BITS or grows_by > _LARGEST_BITS:
         raise OverflowError
     return base**exponent
+
+
+def _product(*factors: Any) -> Any:
+    product = 1
+    for factor in factors:
+        product = _bounded(product * factor)
+    return product
+
+
+def _round(value: Any, digits: int | None = None) -> Any:
+    """Python rounds an integer by computing ten to the power of the digits."""
+    if digits is not None and abs(digits) > _LARGEST_BITS:
+        raise OverflowError
+    return round(value, digits)
 
 
 def _ratio(numerator: Any, denominator: Any) -> Any:
@@ -49,23 +70,20 @@ _COMPARISONS: dict[str, tuple[str, Callable[..., Any]]] = {
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "Add": lambda *terms: sum(terms),
-    "Mul": lambda *factors: math.prod(factors),
+    "Mul": _product,
     "Rational": _ratio,
     "Max": lambda *values: max(values),
     "Min": lambda *values: min(values),
     "Abs": abs,
-    "And": lambda *values: all(values),
-    "Or": lambda *values: any(values),
     "Not": operator.not_,
-    "Where": lambda condition, then, otherwise: then if condition else otherwise,
     "ExprCondPair": lambda value, condition: (value, condition),
     "Piecewise": lambda *pairs: next(value for value, condition in pairs if condition),
     "CeilDiv": lambda a, b: -(-a // b),
     "ModularIndexing": lambda a, b, c: a // b % c,
     "LShift": lambda a, b: a * _power(2, b),
     "RShift": operator.rshift,
-    "RoundToInt": round,
-    "RoundDecimal": lambda value, digits: round(float(value), digits),
+    "RoundToInt": _round,
+    "RoundDecimal": lambda value, digits: _round(float(value), digits),
     "TruncToInt": math.trunc,
     "TruncToFloat": lambda value: float(math.trunc(value)),
     "ToFloat": float,
@@ -81,7 +99,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("CeilToInt", "ceiling"), math.ceil),
     **{head: compare for head, (_, compare) in _COMPARISONS.items()},
 }
-ARITHMETIC = frozenset(_FUNCTIONS)
+ARITHMETIC = frozenset({*_FUNCTIONS, "And", "Or", "Where"})
 
 
 def evaluate(expr: Expr, point: Point) -> Number | None:
@@ -98,13 +116,16 @@ def _evaluate(expr: Expr, point: Point) -> Any:
         return point[expr]
     if not isinstance(expr, Apply):
         return expr
+    # As in Python, an operand that does not decide the result may be undefined.
+    if expr.head in ("And", "Or"):
+        return (all if expr.head == "And" else any)(_evaluate(operand, point) for operand in expr.operands)
+    if expr.head == "Where":
+        condition, then, otherwise = expr.operands
+        return _evaluate(then if _evaluate(condition, point) else otherwise, point)
     operands = [_evaluate(operand, point) for operand in expr.operands]
     if expr.head != "Piecewise" and tuple in map(type, operands):
         raise TypeError
-    value = _FUNCTIONS[expr.head](*operands)
-    if isinstance(value, int) and value.bit_length() > _LARGEST_BITS:
-        raise OverflowError
-    return value
+    return _bounded(_FUNCTIONS[expr.head](*operands))
 
 
 def subexpressions(expr: Expr) -> Iterator[Expr]:

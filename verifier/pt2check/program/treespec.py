@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from pt2check.program.findings import counted
+
 TUPLE = "builtins.tuple"
 LIST = "builtins.list"
 DICT = "builtins.dict"
@@ -66,6 +68,17 @@ class Tree(Struct, frozen=True):
     @property
     def leaves(self) -> int:
         return sum(tree.type is None for _, tree in self.walk())
+
+    @property
+    def problem(self) -> str | None:
+        """Why no value could have this structure."""
+        for _, tree in self.walk():
+            if tree.type in MAPPINGS and (tree.keys is None or len(tree.keys) != len(tree.children)):
+                keys, children = counted(len(tree.keys or ()), "key"), counted(len(tree.children), "child", "children")
+                return f"has a dict with {keys} and {children}"
+            if tree.type in (TUPLE, LIST) and tree.context is not None:
+                return f"has a `{tree.type}` with a context, which no real one has"
+        return None
 
     def imports(self) -> Iterator[str]:
         """The names that torch imports while it reads the contexts, as `module.Name`."""

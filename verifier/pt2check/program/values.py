@@ -19,6 +19,7 @@ ITEM_BYTES = {
     **dict.fromkeys(("int64", "uint64", "float64", "complex64"), 8),
     "complex128": 16,
 }
+_LARGEST_COUNT_BITS = 512
 _SHORT_DTYPES = (("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"), ("complex", "c"))
 
 
@@ -82,9 +83,13 @@ class Tensor(Struct, frozen=True, cache_hash=True):
 
     @property
     def elements(self) -> int | None:
-        """None if a size is symbolic."""
+        """None if a size is symbolic, or if the product is far past what any tensor holds."""
         sizes = [size for size in self.sizes if isinstance(size, int)]
-        return math.prod(sizes) if len(sizes) == len(self.sizes) else None
+        if len(sizes) != len(self.sizes):
+            return None
+        if 0 in sizes:
+            return 0
+        return math.prod(sizes) if sum(size.bit_length() - 1 for size in sizes) <= _LARGEST_COUNT_BITS else None
 
     @property
     def reach(self) -> int | None:

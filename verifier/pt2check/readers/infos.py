@@ -34,7 +34,7 @@ class InfoReader:
     def __init__(self, decoder: Decoder, dtypes: Mapping[int, str]) -> None:
         self._decoder = decoder
         self._dtypes = dtypes
-        self._formulas = Formulas(decoder.limits)
+        self.formulas = Formulas(decoder.limits)
         self._infos: dict[Table, dict[bytes, ValueInfo]] = {"tensor": {}, "int": {}, "float": {}, "bool": {}}
         self._sizes: dict[bytes, Size] = {}
 
@@ -86,8 +86,10 @@ class InfoReader:
         if key != "as_expr":
             return _number(self._decoder.decode(value, _LITERALS[kind], (*path, key)))
         expression = self._decoder.decode(value, wire.Expression, (*path, key))
+        if kind != "bool" and expression.hint and f"as_{kind}" not in expression.hint:
+            self._decoder.lose("malformed", (*path, key, "hint"), f"is wrong: expected `as_{kind}`")
         hint = next((_number(hint) for hint in (expression.hint or {}).values()), None)
-        return Symbolic(self._formulas[expression.expr_str], hint)
+        return Symbolic(self.formulas[expression.expr_str], hint)
 
 
 def _number(value: Number | str) -> Number:

@@ -15,6 +15,7 @@ from pt2check.program.containment import contained
 from pt2check.program.findings import Log
 from pt2check.program.model import Fact
 from pt2check.readers.files import Package, read_file
+from pt2check.readers.members import check_extra_files
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
@@ -35,6 +36,9 @@ def read(source: Checkable, limits: Limits, log: Log, files: ExitStack) -> Packa
         else:
             package = read_file(_open(source, limits, files), limits, log)
     package.thin, package.log = isinstance(source, ThinUpload), log
+    if package.programs and not package.thin:
+        with contained(log, "the extra files"):
+            check_extra_files(package.members, log)
     return package
 
 

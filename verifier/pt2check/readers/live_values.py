@@ -69,6 +69,7 @@ class LiveInfos:
         elif type(value.data) is not torch.Tensor or value.layout != torch.strided:
             stored.pickled = True
         else:
+            stored.lazily = "conjugated" if value.is_conj() else "negated" if value.is_neg() else None
             storage = value.untyped_storage()
             payload = Payload(Memory(storage), 0, storage.nbytes())
             stored.payload = self._payloads.setdefault((storage.device, storage.data_ptr(), payload.size), payload)

@@ -33,13 +33,16 @@ def read_program(program: Program, data: bytes, limits: Limits, log: Log) -> Non
     program.torch_version = document.torch_version
     if not decoder.is_damaged(("schema_version",)):
         _set_schema(program, document.schema_version)
+        _check_schema_fits_layout(program, log)
 
     dtypes = wire.EXECUTORCH_DTYPES if program.schema_version == wire.EXECUTORCH_SCHEMA else wire.DTYPES
     arguments = ArgumentReader(decoder, dtypes, program.features)
-    graphs = GraphReader(program, decoder, arguments, InfoReader(decoder, dtypes))
+    infos = InfoReader(decoder, dtypes)
+    graphs = GraphReader(program, decoder, arguments, infos)
     signatures = SignatureReader(decoder, arguments)
     module = document.graph_module
     graphs.read(module.graph, _GRAPH)
+    program.expressions = list(infos.formulas.values())
     program.input_specs = signatures.specs(module.signature.input_specs, INPUT_SPECS, (*_SIGNATURE, "input_specs"))
     program.output_specs = signatures.specs(module.signature.output_specs, OUTPUT_SPECS, (*_SIGNATURE, "output_specs"))
     program.module_calls = signatures.module_calls(module.module_call_graph, _CALLS)
@@ -72,6 +75,14 @@ def _set_schema(program: Program, version: wire.Version | int) -> None:
     elif major not in (7, 8):
         remedy = "upgrade pt2check" if major > 8 else "export the model again with torch 2.5 or later"
         raise UndecidedError("unknown-schema", f"its schema is {major}.{minor}, and we read 5.6, 7.x and 8.x: {remedy}")
+
+
+def _check_schema_fits_layout(program: Program, log: Log) -> None:
+    """Each release that opens an archive with a root folder takes only schema 8."""
+    major, minor = program.schema_version or (0, 0)
+    if program.layout in ("archive", "archive-pickled") and major != wire.NEWEST_SCHEMA[0]:
+        message = f"the program has schema {major}.{minor}, which no release reads in an archive of this layout"
+        log.add(Flaw.LAYOUT, Finding(message=message, help=SAVE_AGAIN, member=program.member, field="schema_version"))
 
 
 def _bound(value: float | str | None) -> int | None:

@@ -1,12 +1,15 @@
 """The structure of the sample inputs, from the description of their pickle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pt2check.archive.pickles import Call, Global, Persistent
 from pt2check.limits import LimitError, Limits
 from pt2check.program.model import Container, Sample, Samples, Stored, Unseen
-from pt2check.program.treespec import LIST, MAPPINGS, TUPLE
+from pt2check.program.treespec import DEFAULTDICT, LIST, MAPPINGS, TUPLE
+
+_MAKE_DICTS = MAPPINGS | {"__builtin__.dict"}
+_SEQUENCES = (LIST, "collections.deque")
 
 
 class SampleReader:
@@ -18,7 +21,10 @@ class SampleReader:
         self._tensors: list[Stored] = []
 
     def read(self, value: Any, member: str | None) -> Samples:
-        return Samples(member, self._tensors, self._convert(value, 0))
+        samples = Samples(member, value=self._convert(value, 0))
+        samples.tensors = self._tensors.copy()
+        samples.keys = [self._convert(key, 0) for key in _keys_anywhere(value)]
+        return samples
 
     def _convert(self, value: Any, depth: int) -> Sample:
         if value is None or isinstance(value, str | int | float):
@@ -38,7 +44,11 @@ class SampleReader:
         match value:
             case tuple():
                 return self._sequence(TUPLE, list(value), depth)
-            case Call(Global(name), items=items) if name in (LIST, "collections.deque"):
+            case Call(Global("collections.deque" as name), (Call(items=first), *_), items=items):
+                return self._sequence(name, [*first, *items], depth)
+            case Call(Global(name), items=items) if name in _SEQUENCES:
+                return self._sequence(name, items, depth)
+            case Call(Global(name), (Call(Global("builtins.list"), items=items),)) if name.endswith(".immutable_list"):
                 return self._sequence(name, items, depth)
             case Call(Global(name), items=items) if name in MAPPINGS or items:
                 return self._mapping(name, items, depth)
@@ -56,3 +66,29 @@ class SampleReader:
     def _mapping(self, type_name: str, items: list[Any], depth: int) -> Container:
         converted = [self._convert(item, depth) for item in items[: len(items) // 2 * 2]]
         return Container(type_name, converted[1::2], converted[::2])
+
+
+def _keys_anywhere(value: Any) -> Iterator[Any]:
+    """A key that the pickle computes, as when it hands pairs to `dict`, comes as the function that makes the dict."""
+    pending, seen = [value], set()
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Global) and item.name in _MAKE_DICTS:
+            yield item
+        if not isinstance(item, tuple | Call) or id(item) in seen:
+            continue
+        seen.add(id(item))
+        if isinstance(item, tuple):
+            pending += item
+            continue
+        name = item.function.name if isinstance(item.function, Global) else None
+        if name not in _SEQUENCES:
+            yield from item.items[::2]
+        match item.arguments:
+            case ():
+                pass
+            case (Global() | None,) if name == DEFAULTDICT:
+                pass
+            case _:
+                pending += [item.function, item.arguments]
+        pending += [item.state, *item.items]

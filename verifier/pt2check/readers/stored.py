@@ -10,7 +10,7 @@ from pt2check.archive.sources import ByteSource
 from pt2check.archive.zips import SAVE_AGAIN, Member
 from pt2check.limits import Limits
 from pt2check.program.findings import Finding, Flaw, Log, quote
-from pt2check.program.model import Fact, Import, Payload, Program, Samples, Stored
+from pt2check.program.model import Fact, Import, Payload, Program, Samples, Stored, Unseen
 from pt2check.program.values import Tensor
 from pt2check.readers import wire
 from pt2check.readers.decoding import Decoder, NotJsonError
@@ -130,7 +130,12 @@ class StoredReader:
         def as_tensor(value: Any) -> Stored | None:
             return describe("", value, saved, member) if is_tensor(value) else None
 
-        return SampleReader(as_tensor, self._limits).read(saved.value, member.name)
+        samples = SampleReader(as_tensor, self._limits).read(saved.value, member.name)
+        if not isinstance(saved.value, tuple):
+            samples.value = Unseen("object")
+        if saved.storages is not None and any(stored.tensor and not stored.payload for stored in samples.tensors):
+            self._missing("sample inputs", member.name)
+        return samples
 
     def _wrong_value(self, saved: Saved, member: Member, expected: str) -> None:
         if not saved.problem:

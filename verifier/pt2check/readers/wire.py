@@ -87,7 +87,8 @@ class Metadata(Struct, gc=False):
     def text(self, key: str) -> str | None:
         value = getattr(self, key)
         if isinstance(value, Raw):
-            value = decode(value) if len(value) else None
+            # Anything but a string is no text, and may not even decode.
+            value = decode(value) if bytes(memoryview(value)[:1]) == b'"' else None
         return value if isinstance(value, str) else None
 
     def from_node_loads(self) -> bool:

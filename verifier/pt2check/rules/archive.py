@@ -58,7 +58,7 @@ AMBIGUOUS = reported_rule(
 )
 LAYOUT = reported_rule(
     Flaw.LAYOUT.value,
-    """A member that torch requires is missing or in the wrong place.
+    """A member that torch requires is missing, is in the wrong place, or states a version that torch refuses.
 
     Why it matters:
         torch refuses the file. This is common after unzipping and zipping again: `zip -r` adds an entry for `models/`,
@@ -71,7 +71,24 @@ LAYOUT = reported_rule(
         shutil.unpack_archive("model.pt2", "unpacked", "zip")
         shutil.make_archive("model", "zip", "unpacked")  # adds an entry for each folder
     """,
-    found_by=["archive/layouts.py", "readers/files.py"],
+    found_by=["archive/layouts.py", "readers/files.py", "readers/members.py", "readers/programs.py"],
+)
+BINARY_EXTRA_FILE = reported_rule(
+    Flaw.BINARY_EXTRA_FILE.value,
+    """An extra file is not UTF-8 text.
+
+    Why it matters:
+        torch decodes every extra file on each load, whether or not the caller asks for it. So one binary file makes
+        the whole archive unreadable. A thin upload is not checked for this, since it holds no extra files.
+
+    How to fix:
+        Encode the file as text, such as base64, or ship it beside the archive.
+
+    Example:
+        with zipfile.ZipFile("model.pt2", "a") as archive:
+            archive.write("tokenizer.model", "model/extra/tokenizer.model")
+    """,
+    found_by=["readers/members.py"],
 )
 MALFORMED = reported_rule(
     Flaw.MALFORMED.value,

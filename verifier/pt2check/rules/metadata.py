@@ -9,10 +9,11 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from pt2check.analysis.context import Context
+from pt2check.catalog.reserved import device_types
 from pt2check.common.grouping import grouped
 from pt2check.program.findings import Finding, Flaw, counted, quote
 from pt2check.program.graph import Node
-from pt2check.program.model import Program
+from pt2check.program.model import Fact, Program
 from pt2check.program.stacks import all_split, module_stack
 from pt2check.program.values import Tensor
 from pt2check.rules.advice import FROM_A_PASS
@@ -88,6 +89,44 @@ def impossibility(tensor: Tensor) -> str | None:
     if tensor.requires_grad and tensor.dtype.startswith(("int", "uint", "bool")):
         return "requires a gradient, which only a float can"
     return None
+
+
+@rule("metadata/unknown-device", needs=Fact.GRAPH | Fact.SIGNATURE)
+def unknown_device(program: Program, context: Context) -> Findings:
+    """A tensor or a call names a type of device that torch does not have, and that is not the program's own.
+
+    Why it matters:
+        torch refuses the file. A vendor's plug-in can add a type, but such a device shows both in the graph's records
+        and in a weight, an input or a call that puts a tensor there.
+
+    How to fix:
+        Move a program with `torch.export.passes.move_to_device_pass`, rather than by editing its records.
+
+    Example:
+        values = document["graph_module"]["graph"]["tensor_values"]  # of models/model.json
+        values["relu"]["device"]["type"] = "gpu"
+    """
+    usage = context.usage
+    for device in (device for device in usage.devices if device.partition(":")[0] not in device_types()):
+        records = [tensor for tensor in program.tensors if tensor.device == device]
+        stored = [s for s in usage.stored if s.tensor and s.tensor.device == device]
+        calls = [
+            node for node, named in usage.literals("device") if named.partition(":")[0] == device.partition(":")[0]
+        ]
+        taken = any(port.value in records for port in context.interface.inputs)
+        if records and (stored or calls or (taken and _is_sampled_on(program, device))):
+            continue
+        message = f"torch has no device {quote(device)}"
+        yield from at_values(program, records, message, FROM_A_PASS)
+        yield from (Finding(message=message, help=FROM_A_PASS, value=s.fqn, member=s.member) for s in stored)
+        if calls:
+            yield Finding(message=message, help=FROM_A_PASS, at=calls)
+
+
+def _is_sampled_on(program: Program, device: str) -> bool:
+    """The pickle of a tensor on a vendor's device may not show the device."""
+    samples = program.samples.tensors if program.samples else []
+    return not samples or any(sample.tensor is None or sample.tensor.device == device for sample in samples)
 
 
 @rule("metadata/module-stack")

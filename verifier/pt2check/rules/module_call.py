@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pt2check.analysis.context import Context
-from pt2check.program.findings import Finding, counted, quote
+from pt2check.analysis.interface import Parameter
+from pt2check.program.findings import Finding, counted, listing, quote
 from pt2check.program.model import CallSignature, Fact, Program
-from pt2check.program.treespec import MAPPINGS, Tree
+from pt2check.program.treespec import Tree
 from pt2check.rules.advice import FROM_A_PASS
 from pt2check.rules.rule import Findings, rule
 
@@ -109,35 +110,33 @@ def treespec(program: Program, context: Context) -> Findings:
     """
     for field, fqn, signature in _signatures(program):
         for name, tree in (("in_spec", signature.in_spec), ("out_spec", signature.out_spec)):
-            if problem := f"does not parse: {tree}" if isinstance(tree, str) else _dict_problem(tree):
+            if problem := f"does not parse: {tree}" if isinstance(tree, str) else tree.problem:
                 message = f"the treespec `{name}` of {_title(fqn)} {problem}"
                 yield Finding(message=message, help=FROM_A_PASS, module=fqn or None, field=f"{field}.{name}")
-    if (root := program.root) and isinstance(root.in_spec, Tree) and not _dict_problem(root.in_spec):
+    if (root := program.root) and isinstance(root.in_spec, Tree) and not root.in_spec.problem:
         parameters, names = context.interface.parameters, root.argument_names
         field = f"{_FIELD}[0].signature"
         if parameters is None:
             message = "the treespec `in_spec` of the root module is not a pair of `args` and `kwargs`"
             yield Finding(message=message, help=FROM_A_PASS, field=f"{field}.in_spec")
-        elif names and len(set(names)) != len(parameters) and _leaves_fit(program, root.in_spec):
-            message = (
-                f"`in_spec` has {counted(len(parameters), 'argument')}, but `forward_arg_names` has {len(set(names))}"
-            )
-            yield Finding(message=message, help=_UPDATE_TREE, field=f"{field}.forward_arg_names")
+        elif names and _leaves_fit(program, root.in_spec) and (problem := _names_problem(names, parameters)):
+            yield Finding(message=problem, help=_UPDATE_TREE, field=f"{field}.forward_arg_names")
+
+
+def _names_problem(names: list[str], parameters: list[Parameter]) -> str | None:
+    """torch declares the arguments by these names, and pairs the keys of `in_spec` with them by position."""
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        return f"`forward_arg_names` lists {listing(repeated)} more than once"
+    if len(names) != len(parameters):
+        return f"`in_spec` has {counted(len(parameters), 'argument')}, but `forward_arg_names` has {len(names)}"
+    for name, parameter in zip(names, parameters, strict=True):
+        if name != parameter.name:
+            return f"`in_spec` has the keyword {quote(parameter.name)} where `forward_arg_names` has {quote(name)}"
+    return None
 
 
 def _leaves_fit(program: Program, in_spec: Tree) -> bool:
     return in_spec.leaves == len(program.user_inputs)
-
-
-def _dict_problem(tree: Tree) -> str | None:
-    for _, subtree in tree.walk():
-        if subtree.type in MAPPINGS and (subtree.keys is None or len(subtree.keys) != len(subtree.children)):
-            keys, children = (
-                counted(len(subtree.keys or ()), "key"),
-                counted(len(subtree.children), "child", "children"),
-            )
-            return f"has a dict with {keys} and {children}"
-    return None
 
 
 @rule("module-call/leaf-count", needs=_NEEDS)

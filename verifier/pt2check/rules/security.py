@@ -16,9 +16,16 @@ from pt2check.analysis.context import Context, FileContext
 from pt2check.catalog.names import is_harmless_global, reviewed_global, size_functions
 from pt2check.program.findings import Finding, Flaw, Gap, listing, quote
 from pt2check.program.grammar import UnsafeError
-from pt2check.program.guards import breaks_out_of_string
-from pt2check.program.model import Fact, Import, Program
-from pt2check.program.samples import containers
+from pt2check.program.model import Container, Fact, Import, Program
+from pt2check.program.pasting import (
+    Fate,
+    fate_of_attribute,
+    fate_of_key,
+    fate_of_keyword_key,
+    fate_of_keyword_name,
+    fate_of_string_input,
+)
+from pt2check.program.samples import as_literal, containers, describe
 from pt2check.program.symbolic import ARITHMETIC
 from pt2check.program.treespec import MAPPINGS, Tree
 from pt2check.readers.files import Package
@@ -127,6 +134,10 @@ def _with_ways_out(program: Program, context: Context) -> Iterator[tuple[Import,
     return ((found, "" if found.name in elsewhere else way_out) for found in imports)
 
 
+def unknown_imports(context: Context) -> Iterator[Import]:
+    return (found for found in _unvetted(context) if not reviewed_global(found.name))
+
+
 def _unvetted(context: Context) -> Iterator[Import]:
     allowed = context.plan.allowed_globals
     return (
@@ -153,14 +164,18 @@ def code_in_expression(program: Program, context: Context) -> Findings:
         values = document["graph_module"]["graph"]["tensor_values"]  # of models/model.json
         values["x"]["sizes"][0]["as_expr"]["expr_str"] = "print('hello')"
     """
-    for formula, infos in program.formulas.items():
+    for formula in dict.fromkeys([*program.formulas, *program.expressions]):
         strangers = sorted(formula.heads - ARITHMETIC - size_functions())
         if strangers and context.writer_is_newer and all(head[0].isupper() for head in strangers):
             why = "the file's writer is newer than our catalog, which lacks it: upgrade pt2check"
             yield Gap("newer-size-function", f"the size function {listing(strangers)}", why, incomplete=True)
         elif formula.unsafe or strangers:
             code = quote(formula.unsafe) if formula.unsafe else f"a call of {listing(strangers)}"
-            yield from at_values(program, infos, f"a size holds {code}, which torch evaluates on load", DISTRUST)
+            message = f"a size holds {code}, which torch evaluates on load"
+            yield from list(at_values(program, program.formulas.get(formula, ()), message, DISTRUST)) or [
+                # Older releases parse a record even if it belongs to no value.
+                Finding(message=message, help=DISTRUST, member=program.member)
+            ]
 
 
 @rule("security/code-in-guard")
@@ -213,11 +228,16 @@ def code_in_name(program: Program, context: Context) -> Findings:
         for slot in group.slots:
             if slot.name and slot.by_keyword is not False and not slot.name.isidentifier():
                 yield replace(finding("an argument", slot.name), at=group.nodes)
+    parameters = context.interface.parameters or []
+    keywords = {parameter.name for parameter in parameters if parameter.by_keyword}
     names = [spec.target for spec in program.input_specs if spec.kind == "constant_input" and spec.target]
-    names += [parameter.name for parameter in context.interface.parameters or ()]
+    names += [parameter.name for parameter in parameters]
     names += (program.root and program.root.argument_names) or []
     for name in _no_identifiers(dict.fromkeys(names)):
-        yield replace(finding("an argument of `forward`", name), value=name)
+        # A caller can pass any text as a keyword, so that one which only breaks torch is no sign of an attack.
+        fates = (fate_of_keyword_name(name, gathered=bool(program.user_inputs)), fate_of_keyword_key(name))
+        if name not in keywords or Fate.RUNS in fates:
+            yield replace(finding("an argument of `forward`", name), value=name)
 
 
 def _no_identifiers(names: Collection[str]) -> list[str]:
@@ -228,35 +248,55 @@ def _no_identifiers(names: Collection[str]) -> list[str]:
 
 @rule("security/code-in-string", needs=Fact.GRAPH | Fact.SIGNATURE)
 def code_in_string(program: Program, context: Context) -> Findings:
-    """A constant string input, the key of an input dict, or the name of a weight holds a quote.
+    """A constant string input, the key of an input dict, or the name of a weight ends the quotes around it.
 
     Why it matters:
-        torch pastes these between quotes in the code of `module()`, without escaping them. The rest of the string is
-        then code, or a syntax error.
+        torch pastes these between quotes in the code of `module()`, without escaping them. The rest of the text is
+        then code. A quote does that, and so does an escape that spells one.
 
     How to fix:
-        Remove the quote, or keep the text out of the exported call.
+        Do not load the file if it came from elsewhere. In your own model, keep the text out of the exported call.
 
     Example:
         program = export(model, (x, "' + str(print()) + '"))
     """
-    help = "remove the quote and export again; if the file came from elsewhere, do not load it"
+    help = "if the file came from elsewhere, do not load it; otherwise remove the quotes and export again"
+    arguments = [*program.graph.inputs, *(spec.argument for spec in program.user_inputs)]
+    for text in dict.fromkeys(argument.value for argument in arguments if argument.kind == "str"):
+        if fate_of_string_input(text) is Fate.RUNS:
+            name = next((spec.name for spec in program.user_inputs if spec.argument.value == text), None)
+            message = f"the constant input {quote(text)} ends its quotes, and torch pastes it into a guard"
+            yield Finding(message=message, help=help, value=name)
+    for problem in dict.fromkeys(_key_problems(program)):
+        yield Finding(message=f"{problem}, and torch pastes it into a guard", help=help)
+    for spec in program.input_specs:
+        if not spec.target or spec.kind == "constant_input" or '"' not in spec.target:
+            continue
+        if Fate.RUNS in map(fate_of_attribute, spec.target.split(".")):
+            message = f"the name {quote(spec.target)} ends its quotes, and torch pastes it into `forward`"
+            yield Finding(message=message, help=help, graph=program.graph, value=spec.argument.name)
+
+
+def _key_problems(program: Program) -> Iterator[str]:
+    """The guards take their keys from the samples. A tool can rebuild those from `in_spec`."""
     root = program.root
     trees = [tree for _, tree in root.in_spec.walk()] if root and isinstance(root.in_spec, Tree) else []
-    keys = [key for tree in trees if tree.type in MAPPINGS for key in tree.keys or () if isinstance(key, str)]
-    for container in containers(program.samples.value) if program.samples else ():
-        keys += [key for key in container.keys or () if isinstance(key, str)]
-    arguments = [*program.graph.inputs, *(spec.argument for spec in program.user_inputs)]
-    pasted = {
-        "the constant input": [argument.value for argument in arguments if argument.kind == "str"],
-        "the input key": keys,
-    }
-    for what, texts in pasted.items():
-        for text in filter(breaks_out_of_string, dict.fromkeys(texts)):
-            name = next((spec.name for spec in program.user_inputs if spec.argument.value == text), None)
-            message = f"{what} {quote(text)} holds a quote, and torch pastes it into a guard"
-            yield Finding(message=message, help=help, value=name)
-    for spec in program.input_specs:
-        if spec.target and spec.kind != "constant_input" and '"' in spec.target:
-            message = f"the name {quote(spec.target)} holds a quote, and torch pastes it into `forward`"
-            yield Finding(message=message, help=help, graph=program.graph, value=spec.argument.name)
+    declared = [key for tree in trees if tree.type in MAPPINGS for key in tree.keys or ()]
+    enums = {str(key.get("fqn")).replace(":", ".") for key in declared if isinstance(key, dict)}
+    keys: list[object] = [key for key in declared if isinstance(key, str)]
+    for sample in program.samples.keys if program.samples else ():
+        if isinstance(sample, Container) and sample.type in enums:
+            # The `repr` of an enum starts with `<`, so that no guard that holds it compiles.
+            continue
+        try:
+            keys.append(as_literal(sample))
+        except ValueError:
+            yield f"a key among the sample inputs is made by {describe(sample)}, so that its text could be anything"
+    for key in keys:
+        if fate_of_key(key) is Fate.RUNS:
+            yield f"the input key {quote(key)} ends its quotes"
+    for instance in containers(program.samples.value) if program.samples else ():
+        # A class can give its keys as attributes, which are pasted with no quotes at all.
+        for key in instance.keys or () if instance.type not in MAPPINGS else ():
+            if isinstance(key, str) and not key.isidentifier():
+                yield f"the attribute {quote(key)} of a sample input is no identifier"

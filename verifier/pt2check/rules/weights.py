@@ -2,10 +2,16 @@
 
 - Each tensor has a payload, with data, that is long enough for its sizes, strides and offset.
 - Each member matches its checksum, and each parameter is finite.
-- A sample input carries little more than it shows.
+- A weight or a sample input carries little more than it shows.
+- A tensor in memory is what its bytes say, and comes back so from a file.
 """
 
+import sys
+from collections.abc import Iterator
+
 from pt2check.analysis.context import Context
+from pt2check.analysis.mutations import written_state
+from pt2check.common.grouping import grouped
 from pt2check.program.findings import Finding, Flaw, quote
 from pt2check.program.model import Fact, Payload, Program, Stored
 from pt2check.program.values import ITEM_BYTES, Tensor
@@ -16,6 +22,8 @@ from pt2check.rules.rule import Findings, reported_rule, rule
 # A batch that is a slice of a slightly larger one is not worth a warning.
 _HIDDEN_FACTOR = 8
 _HIDDEN_BYTES = 1024
+# Earlier releases pickle their weights, flags included.
+_SAVES_RAW_BYTES = (2, 9)
 
 MISSING_PAYLOAD = reported_rule(
     Flaw.MISSING_PAYLOAD.value,
@@ -116,14 +124,14 @@ def payload_size(program: Program, context: Context) -> Findings:
         repacked.writestr("model/data/weights/weight_0", data[:4])
     """
     problems: dict[tuple[Tensor, int], str | None] = {}
-    for stored in context.usage.stored:
+    for stored in (*context.usage.stored, *(program.samples.tensors if program.samples else ())):
         if stored.tensor and stored.payload:
             key = (stored.tensor, stored.payload.size)
             if key not in problems:
                 problems[key] = _misfit(*key)
             if problems[key] and not lacks_data(stored):
                 help = f"if it is a view of a larger tensor, `.clone()` it before the export; else {SAVE_AGAIN}"
-                yield about(stored, f"{quote(stored.fqn)} {problems[key]}", help)
+                yield about(stored, f"{quote(stored.fqn) if stored.fqn else 'a sample input'} {problems[key]}", help)
 
 
 def _misfit(tensor: Tensor, size: int) -> str | None:
@@ -153,20 +161,85 @@ def hidden_sample_data(program: Program, context: Context) -> Findings:
     Example:
         program = export(model, (training_set[:2],))
     """
-    if program.samples is None:
+    for payload, size, _ in _mostly_hidden(program.samples.tensors if program.samples else []):
+        yield Finding(
+            message=f"a sample input shows {size:,} bytes, but the file holds all {payload.size:,} of its storage",
+            help="export with a copy, such as `data[:2].clone()`",
+            member=payload.blob.name,
+        )
+
+
+@rule("weights/hidden-data", "warning", Fact.STORED)
+def hidden_data(program: Program, context: Context) -> Findings:
+    """A weight or a constant is a small view of a large tensor, all of which is in the file.
+
+    Why it matters:
+        torch saves a view's whole storage. The file is larger than the model, and ships the rows that were cut away.
+
+    How to fix:
+        Copy the slice, with `.clone()`, where the model takes it.
+
+    Example:
+        self.rows = nn.Parameter(table[:4])
+    """
+    for payload, size, (stored, *_) in _mostly_hidden(context.usage.stored):
+        message = f"{quote(stored.fqn)} shows {size:,} bytes, but the file holds all {payload.size:,} of its storage"
+        yield about(stored, message, "copy the slice with `.clone()` where the model takes it, and export again")
+
+
+def _mostly_hidden(tensors: list[Stored]) -> Iterator[tuple[Payload, int, list[Stored]]]:
+    """Each payload of which its tensors show little, with the bytes that they show."""
+    large = ((stored.payload, stored) for stored in tensors if stored.payload and stored.payload.size >= _HIDDEN_BYTES)
+    sizes: dict[Tensor | None, int] = {}
+    for payload, views in grouped(large).items():
+        shown = 0
+        for view in views:
+            if view.tensor not in sizes:
+                sizes[view.tensor] = _shown_bytes(view.tensor)
+            shown += sizes[view.tensor]
+        if payload.size >= _HIDDEN_FACTOR * shown >= 0 and payload.size - shown >= _HIDDEN_BYTES:
+            yield payload, shown, views
+
+
+def _shown_bytes(tensor: Tensor | None) -> int:
+    """A tensor that we cannot measure may show everything."""
+    if tensor is None or tensor.elements is None:
+        return sys.maxsize
+    return tensor.elements * ITEM_BYTES.get(tensor.dtype, 1)
+
+
+@rule("weights/lost-on-save", "warning", Fact.GRAPH | Fact.SIGNATURE | Fact.STORED)
+def lost_on_save(program: Program, context: Context) -> Findings:
+    """A program in memory has a weight that will not come back from a file as it is.
+
+    Why it matters:
+        torch saves the bytes of a lazily conjugated or negated tensor without that flag. It also saves `state_dict` and
+        `constants` apart, so a view in one stops following a tensor in the other. The loaded program gives other
+        results, and the file does not show why.
+
+    How to fix:
+        Call `resolve_conj()` or `resolve_neg()` on the tensor. Take a view of state in `forward`, not in `__init__`.
+
+    Example:
+        self.register_buffer("kernel", spectrum.conj())
+        pt2check.verify(export(model, (x,)))
+    """
+    if program.layout != "live":
         return
-    shown: dict[Payload, int] = {}
-    for sample in program.samples.tensors:
-        if sample.tensor and sample.payload:
-            size = (sample.tensor.elements or 0) * ITEM_BYTES.get(sample.tensor.dtype, 1)
-            shown[sample.payload] = shown.get(sample.payload, 0) + size
-    for payload, size in shown.items():
-        if payload.size >= _HIDDEN_FACTOR * size and payload.size - size >= _HIDDEN_BYTES:
-            yield Finding(
-                message=f"a sample input shows {size:,} bytes, but the file holds all {payload.size:,} of its storage",
-                help="export with a copy, such as `data[:2].clone()`",
-                member=payload.blob.name,
+    for stored in context.usage.stored if (context.usage.writer or (0, 0)) >= _SAVES_RAW_BYTES else ():
+        if stored.lazily:
+            message = f"{quote(stored.fqn)} is lazily {stored.lazily}, and a save drops that flag, so its signs change"
+            yield about(stored, message, "call `.resolve_conj().resolve_neg()` on it where the model takes it")
+    written = {spec.target for spec, _ in written_state(context.usage)}
+    weights = grouped((stored.payload, stored) for stored in program.weights.values() if stored.payload)
+    for constant in program.constants.values():
+        shared = weights.get(constant.payload, []) if constant.payload and constant.payload.size else []
+        if shared and not written.isdisjoint(stored.fqn for stored in (constant, *shared)):
+            message = (
+                f"{quote(constant.fqn)} shares its storage with {quote(shared[0].fqn)}, and each call writes to it, "
+                "but a save stores them apart"
             )
+            yield about(constant, message, "take the view in `forward`, or make both persistent buffers")
 
 
 def about(stored: Stored, message: str, help: str) -> Finding:

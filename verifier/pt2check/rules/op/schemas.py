@@ -34,6 +34,7 @@ _ACCEPTED = {
     "MemoryFormat": frozenset({"memory_format", "int"}),
     "Device": frozenset({"device", "str", "int"}),
 }
+_TAKE_UNDEFINED_TENSORS = ("backward", "cudnn", "miopen", "mkldnn", "_thnn", "_mps", "_fused")
 _RETURNED = {
     "Tensor": {"tensor", "none"},
     "list": {"list", "none"},
@@ -153,6 +154,16 @@ def _argument_problems(node: Node, schema: OpSchema) -> Iterator[str]:
     for name, argument in given:
         if name in parameters and not _fits(argument, parameters[name].type):
             yield f"takes `{parameters[name].type.text}` for `{name}`, not {quote(argument.type)}"
+        elif name in parameters and "none" in argument.type and _needs_a_tensor(schema, parameters[name].type):
+            yield f"needs a tensor for `{name}`, and is given `None`"
+
+
+def _needs_a_tensor(schema: OpSchema, type: Type) -> bool:
+    """`None` stands for an undefined tensor, which torch itself hands only to gradients and to backends' kernels."""
+    namespace, _, name = schema.name.partition(".")
+    takes_undefined = namespace != "aten" or any(word in name for word in _TAKE_UNDEFINED_TENSORS)
+    element = type.element if type.kind == "list" and type.element else type
+    return element.kind == "Tensor" and not takes_undefined
 
 
 def _shifted(node: Node, names: list[str], schema: OpSchema) -> set[str]:

@@ -1,5 +1,5 @@
 """Whether torch can load and call the program, and on which hosts."""
 
-from pt2check.rules.portability import hosts
+from pt2check.rules.portability import hosts, names
 
-MODULES = (hosts,)
+MODULES = (hosts, names)

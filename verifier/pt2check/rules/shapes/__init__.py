@@ -1,5 +1,5 @@
 """Sizes, as the file states them and as torch derives them."""
 
-from pt2check.rules.shapes import derived, symbols
+from pt2check.rules.shapes import derived, guards, symbols
 
-MODULES = (symbols, derived)
+MODULES = (symbols, guards, derived)

@@ -5,6 +5,7 @@
 """
 
 import math
+import re
 
 from pt2check.analysis.context import Context
 from pt2check.analysis.interface import UNENFORCED_MIN, Interface, Port, enforced
@@ -18,6 +19,9 @@ from pt2check.rules.rule import Findings, at_values, rule
 from pt2check_schemas.policy import DynamicDimension
 
 _NEEDS = Fact.GRAPH | Fact.SIGNATURE
+# From this release on, the loader counts up to the number of each data-dependent symbol that has a range.
+_COUNTS_SYMBOLS = (2, 7)
+_NUMBERED = re.compile(r"(u|zuf)\d{1,8}")
 
 
 @rule("shapes/unparsable")
@@ -96,7 +100,7 @@ def missing_range(program: Program, context: Context) -> Findings:
 
 @rule("shapes/invalid-range", needs=_NEEDS)
 def invalid_range(program: Program, context: Context) -> Findings:
-    """A range is empty, or does not hold the size that the program was traced with.
+    """A range is empty, does not hold the size that the program was traced with, or has a name that torch misreads.
 
     Why it matters:
         torch refuses the file.
@@ -117,6 +121,8 @@ def invalid_range(program: Program, context: Context) -> Findings:
         hint = None if expr is None else evaluate(expr, interface.hints)
         if bounds.empty:
             problem = "is empty"
+        elif is_data_dependent(key) and not _NUMBERED.fullmatch(key) and context.calling.release >= _COUNTS_SYMBOLS:
+            problem = "has a name that torch takes for a data-dependent size, such as `u0`, and cannot count up to"
         elif hint is not None and hint not in enforced(bounds):
             problem = f"does not hold {hint}, its value for the sample inputs"
         else:

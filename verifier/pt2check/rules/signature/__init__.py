@@ -1,5 +1,5 @@
 """The roles of the top graph's inputs and outputs."""
 
-from pt2check.rules.signature import specs, stored
+from pt2check.rules.signature import samples, specs, stored, writes
 
-MODULES = (specs, stored)
+MODULES = (specs, stored, samples, writes)

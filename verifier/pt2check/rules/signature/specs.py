@@ -60,11 +60,17 @@ def outputs(program: Program, context: Context) -> Findings:
     return _pair(program, "output", program.output_specs, program.graph.outputs)
 
 
+def inputs_are_paired(program: Program) -> bool:
+    return _are_paired(program.input_specs, program.graph.inputs)
+
+
+def _are_paired(specs: list[Spec], arguments: list[Argument]) -> bool:
+    return len(specs) == len(arguments) and all(map(_same, (spec.argument for spec in specs), arguments))
+
+
 def _pair(program: Program, side: str, specs: list[Spec], arguments: list[Argument]) -> Findings:
     graph, field = program.graph, f"graph_module.signature.{side}_specs"
-    if not graph.fully_read or (
-        len(specs) == len(arguments) and all(map(_same, (s.argument for s in specs), arguments))
-    ):
+    if not graph.fully_read or _are_paired(specs, arguments):
         return
 
     def finding(message: str, name: str | None, field: str = field) -> Finding:

@@ -39,7 +39,7 @@ def not_stored(program: Program, context: Context) -> Findings:
             yield _about(program, spec, f"is not in {table}", _stray_help(program, spec) or f"add it to {table}")
         elif spec.kind == "buffer" and not spec.persistent and in_weights:
             yield _about(program, spec, "is not persistent, yet is in `state_dict`", "move it to `constants`")
-        elif spec.kind != "buffer" and not (in_weights if belongs_in_weights else in_constants):
+        elif not (in_weights if belongs_in_weights else in_constants):
             other = "`constants`" if belongs_in_weights else "`state_dict`"
             yield _about(program, spec, f"is in {other}, not {table}", "move it, or correct the kind of its input spec")
 

@@ -1,0 +1,88 @@
+import pytest
+import torch
+from torch.export import Dim, export
+
+from pt2check import verify
+from tests.checking import found, skipped, torch_runs
+from tests.models import function, save
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "L['gone'].size()[0] == 2",
+        "L['parts']['middle'].size()[0] == 2",
+        "L['parts'].left.size()[0] == 2",
+        "L['flat_args'][9].size()[0] == 2",
+        "len(L['parts']) == 2",
+        "L['x'].size()[0] == 3",
+        "L['parts']['left'].size()[2] == 4",
+        "L['x'].dim() == 1",
+        "1 // (L['x'].size()[0] - 2) == 0",
+        "False",
+        "True, True",
+        "True  # a comment",
+    ],
+)
+def test_a_guard_that_fails_each_call(guard, edit, expect):
+    archive = edit("keywords")
+    archive.program["guards_code"].append(guard)
+    assert not torch_runs(archive.bytes())
+    expect(archive, "shapes/failing-guard")
+
+
+def test_guards_that_hold(edit):
+    archive = edit("keywords")
+    archive.program["guards_code"] += [
+        "L['flat_args'][1].size()[-1] == 4",
+        "L['parts']['right'].numel() == 8 and len(L['x']) == L['x'].shape[0]",
+        "L['x'].size()[0] == 2 or 1 // 0",
+    ]
+    report = verify(archive.bytes())
+    assert (torch_runs(archive.bytes()), found(report), skipped(report)) == (True, [], [])
+
+
+def test_a_guard_that_we_cannot_evaluate_is_listed(edit):
+    archive = edit("keywords")
+    archive.program["guards_code"].append("L['x'].stride()[0] == 4")
+    report = verify(archive.bytes())
+    assert (report.verdict, skipped(report)) == ("passed", ["guard-not-evaluated"])
+
+
+def takes(program, *shapes):
+    try:
+        program.module()(*map(torch.ones, shapes))
+    except AssertionError:
+        return False
+    return True
+
+
+def test_guards_refuse_the_low_end(expect):
+    rows = Dim("rows", min=1, max=16)
+    module = function(lambda packed, scale: packed.reshape(-1, 3) * scale[:, None])
+    program = export(module, (torch.ones(12), torch.ones(4)), dynamic_shapes=({0: 3 * rows}, {0: rows}))
+    assert [n for n in range(1, 17) if not takes(program, 3 * n, n)] == [1]
+    expect(save(program), "shapes/narrow-guard")
+
+
+def test_guards_refuse_the_high_end(expect):
+    module = function(lambda x: x.reshape(-1, 2))
+    program = export(module, (torch.ones(8),), dynamic_shapes=({0: Dim.AUTO(max=21)},))
+    assert (takes(program, 20), takes(program, 21)) == (True, False)
+    expect(save(program), "shapes/narrow-guard")
+
+
+def test_guards_refuse_nearly_every_size(expect):
+    program = export(function(lambda x: x.reshape(-1, 32)), (torch.ones(96),), dynamic_shapes=({0: Dim.AUTO},))
+    assert [n for n in range(2, 130) if takes(program, n)] == [64, 96, 128]
+    expect(save(program), "shapes/narrow-guard")
+
+
+@pytest.mark.parametrize(
+    "forward", [lambda x: x.reshape(-1, 2), lambda x: x.reshape(-1, 2) if x.shape[0] <= 21 else x, lambda x: x[3:] + 1]
+)
+def test_a_range_that_torch_chose_is_no_promise(forward):
+    program = export(function(forward), (torch.ones(8),), dynamic_shapes=({0: Dim.AUTO},))
+    assert found(verify(save(program))) == []

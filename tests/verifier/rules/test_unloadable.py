@@ -1,0 +1,128 @@
+"""Edits after which torch cannot load the file, build its module or call it."""
+
+import gzip
+import io
+import json
+
+import pytest
+
+from pt2check import verify
+from pt2check.archive.thin import ThinUpload
+from pt2check.engine import check
+from pt2check.limits import Limits
+from pt2check.policy import default_policy, make_plan
+from pt2check.readers.thin import write_thin
+from pt2check_schemas.options import Options
+from tests.checking import found, other_release, skipped, torch_runs
+from tests.editing import CONSTANTS, MODEL, EditableArchive
+from tests.models import exported, save
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def _persistent_among_constants(archive):
+    specs = (spec["buffer"] for spec in archive.signature["input_specs"] if "buffer" in spec)
+    next(spec for spec in specs if spec["buffer_name"] in archive.members[CONSTANTS]["config"])["persistent"] = True
+
+
+def _tuple_with_a_context(archive):
+    call = archive.calls[0]["signature"]
+    call["in_spec"] = call["in_spec"].replace('"null"', '"3"', 1)
+
+
+EDITS = {
+    "container version": ("mlp", lambda a: a.members.update({".data/version": b"99\n"}), "archive/layout"),
+    "schema of another layout": ("mlp", lambda a: a.program["schema_version"].update(major=7), "archive/layout"),
+    "binary extra file": ("mlp", lambda a: a.members.update({"extra/vocab": b"\xff"}), "archive/binary-extra-file"),
+    "buffer in the wrong table": ("counter", _persistent_among_constants, "signature/not-stored"),
+    "none for a tensor": ("mlp", lambda a: a.node("relu")["inputs"][0].update(arg={"as_none": True}), "op/arguments"),
+    "range of no symbol": (
+        "mlp",
+        lambda a: a.program["range_constraints"].update(upper={"min_val": 0, "max_val": 3}),
+        "shapes/invalid-range",
+    ),
+    "argument named twice": (
+        "mlp",
+        lambda a: a.calls[0]["signature"]["forward_arg_names"].append("x"),
+        "module-call/treespec",
+    ),
+    "keywords in another order": (
+        "keywords",
+        lambda a: a.calls[0]["signature"].update(forward_arg_names=["x", "mode", "parts"]),
+        "module-call/treespec",
+    ),
+    "tuple with a context": ("mlp", _tuple_with_a_context, "module-call/treespec"),
+    "device of a record": ("mlp", lambda a: a.record("relu")["device"].update(type="gpu"), "metadata/unknown-device"),
+    "device of a weight": (
+        "mlp",
+        lambda a: a.weights["head.bias"]["tensor_meta"]["device"].update(type="gpu"),
+        "metadata/unknown-device",
+    ),
+    "hint of another type": (
+        "dynamic",
+        lambda a: a.record("relu")["sizes"][0]["as_expr"].update(hint={"as_float": 5.0}),
+        "archive/malformed",
+    ),
+}
+
+
+@pytest.mark.parametrize("how", EDITS)
+def test_an_edit_that_torch_refuses(how, edit, expect):
+    name, change, rule = EDITS[how]
+    archive = edit(name)
+    change(archive)
+    assert not torch_runs(archive.bytes())
+    expect(archive, rule)
+
+
+def test_a_vendors_device_is_a_need_and_no_fault(edit):
+    archive = edit("mlp")
+    for member in (name for name in archive.members if name.endswith(".json")):
+        archive.members[member] = json.loads(json.dumps(archive.members[member]).replace('"cpu"', '"npu"'))
+    report = verify(archive.bytes())
+    assert (found(report), "npu" in [need.name for need in report.programs[0].needs]) == ([], True)
+
+
+def test_extra_files_of_the_flat_layout_and_past_one_chunk():
+    archive = EditableArchive(other_release("torch-2.7/mlp"))
+    archive.members["extra_files/vocab"] = ("a" + "名" * 500_000).encode()
+    assert found(verify(archive.bytes())) == []
+    archive.members["extra_files/vocab"] = archive.members["extra_files/vocab"][:-1]
+    assert found(verify(archive.bytes())) == ["archive/binary-extra-file"]
+
+
+def _check_thin(bundle, folder):
+    (folder / "bundle").write_bytes(bundle)
+    return check(ThinUpload(folder / "bundle"), make_plan(Options(), default_policy()))
+
+
+def _bundle(data, folder):
+    (folder / "model.pt2").write_bytes(data)
+    write_thin(folder / "model.pt2", out := io.BytesIO(), Limits())
+    return out.getvalue()
+
+
+def test_a_thin_upload_holds_no_extra_file_and_says_so(tmp_path):
+    bundle = _bundle(save(exported("mlp"), extra_files={"vocab": "secret words"}), tmp_path)
+    assert b"secret words" not in gzip.decompress(bundle)
+    report = _check_thin(bundle, tmp_path)
+    assert (report.verdict, "extra-files" in skipped(report)) == ("passed", True)
+
+
+def test_a_bundle_without_the_containers_version_keeps_its_verdict(tmp_path, monkeypatch, edit):
+    archive = edit("mlp")
+    archive.members[".data/version"] = b"99\n"
+    assert found(_check_thin(_bundle(archive.bytes(), tmp_path), tmp_path)) == ["archive/layout"]
+    with monkeypatch.context() as released_client:
+        released_client.setattr("pt2check.readers.files.check_container_version", lambda members, log: None)
+        bundle = _bundle(archive.bytes(), tmp_path)
+    report = _check_thin(bundle, tmp_path)
+    assert (report.verdict, "range-not-sent" in skipped(report)) == ("passed", True)
+
+
+@pytest.mark.parametrize("trace", ["1e999", "9" * 5000, "[1e999]", "null"], ids=range(4))
+def test_a_stack_trace_that_is_no_text(trace, edit):
+    archive = edit("mlp").retarget("relu", "torch.ops.aten.rectify.default")
+    archive.node("relu")["metadata"]["stack_trace"] = "TRACE"
+    archive.members[MODEL] = json.dumps(archive.program).replace('"TRACE"', trace).encode()
+    assert found(verify(archive.bytes())) == ["op/unknown"]
