@@ -68,7 +68,7 @@ def test_model_output_type(edit, expect, write_policy):
 
 def test_import_that_the_target_lacks(edit, expect, write_policy):
     archive = edit("mlp")
-    archive.members[SAMPLES] = as_torch_saves(b"\x80\x02cacme.data\nBatch\n)\x81\x85.")
+    archive.members[SAMPLES] = as_torch_saves(b"\x80\x02cacme.data\nBatch\n)\x81\x85}\x86.")
     expect(archive, "portability/missing-import", target_torch="2.13", allow_global=["acme.data.Batch"])
     policy = write_policy('allow_global = ["acme.data.Batch"]\n[target]\ntorch = "2.13"\nimports = ["acme"]')
     assert verify(archive.bytes(), policy=policy).verdict == "passed"
