@@ -61,7 +61,8 @@ def test_leaving_out_any_range_is_never_a_pass(tmp_path):
     while at < len(content):
         cuts.append((at, at := at + 16 + struct.unpack_from("<Q", content, at + 8)[0]))
     assert len(cuts) > 5
-    for start, end in cuts:
+    # A released client does not send the container's version, and its bundles must still pass.
+    for start, end in (cut for cut in cuts if content[cut[0] + 16 : cut[1]] != b"6\n"):
         upload.path.write_bytes(gzip.compress(content[:start] + content[end:]))
         assert check(upload, PLAN).verdict == "incomplete"
 

@@ -103,3 +103,8 @@ def test_two_views_of_one_tensor_are_two_inputs():
     program = export(function(lambda left, right: left - right), (X, X[:]))
     assert program.module()(X, X + 1).all()
     assert found(verify(save(program))) == []
+
+
+def test_a_size_stands_for_a_tuple():
+    data = save(export(function(lambda x, shape: x.reshape(shape)), (X, torch.Size([4, 2]))))
+    assert (torch_runs(data), found(verify(data))) == (True, [])

@@ -5,6 +5,7 @@ import io
 import json
 
 import pytest
+import torch
 
 from pt2check import verify
 from pt2check.archive.thin import ThinUpload
@@ -15,7 +16,7 @@ from pt2check.readers.thin import write_thin
 from pt2check_schemas.options import Options
 from tests.checking import found, other_release, skipped, torch_runs
 from tests.editing import CONSTANTS, MODEL, EditableArchive
-from tests.models import exported, save
+from tests.models import exported, function, save
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -58,6 +59,7 @@ EDITS = {
         lambda a: a.weights["head.bias"]["tensor_meta"]["device"].update(type="gpu"),
         "metadata/unknown-device",
     ),
+    "boolean size": ("mlp", lambda a: a.record("x")["strides"][1].update(as_int=True), "archive/malformed"),
     "hint of another type": (
         "dynamic",
         lambda a: a.record("relu")["sizes"][0]["as_expr"].update(hint={"as_float": 5.0}),
@@ -73,6 +75,27 @@ def test_an_edit_that_torch_refuses(how, edit, expect):
     change(archive)
     assert not torch_runs(archive.bytes())
     expect(archive, rule)
+
+
+def test_a_region_whose_results_nothing_uses(expect):
+    def forward(x):
+        with torch.no_grad():
+            x.sin()
+        return x + 1
+
+    program = torch.export.export(function(forward), (torch.ones(2),))
+    assert not torch_runs(save(program))
+    expect(save(program), "graph/region-without-results")
+    assert found(verify(save(program), target_torch="2.16")) == []
+    mended = save(program.run_decompositions({}))
+    assert (torch_runs(mended), found(verify(mended))) == (True, [])
+
+
+def test_a_tuple_of_results_that_is_taken_for_a_tensor():
+    module = function(lambda x: torch.cond(x.sum() > 0, lambda y: y.sin(), lambda y: y.cos(), (x,)).relu())
+    archive = EditableArchive(save(torch.export.export(module, (torch.ones(2),))))
+    archive.node("cond")["is_hop_single_tensor_return"] = True
+    assert (torch_runs(archive.bytes()), found(verify(archive.bytes()))) == (False, ["archive/malformed"])
 
 
 def test_a_vendors_device_is_a_need_and_no_fault(edit):

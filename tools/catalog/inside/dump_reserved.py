@@ -88,12 +88,22 @@ def globals_by_cause() -> Iterator[tuple[str, list[str]]]:
         yield cause, sorted(globals_of(program) - with_operator)
 
 
+def with_unused_region(x: Any) -> Any:
+    with torch.no_grad():
+        x.sin()
+    return x + 1
+
+
 def abilities() -> Iterator[str]:
     program = exported(lambda x, scale: x + 1, SAMPLE, math.nan)
     if "_guards_fn" in dict(program.module().named_children()):
         yield "guards"
     if works(program, SAMPLE + 1, SAMPLE, math.nan):
         yield "nan input"
+    with contextlib.suppress(Exception):
+        torch.export.save(exported(with_unused_region, SAMPLE), buffer := io.BytesIO())
+        torch.export.load(io.BytesIO(buffer.getvalue()))
+        yield "region without results"
 
 
 def device_types() -> list[str]:

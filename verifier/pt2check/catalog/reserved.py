@@ -10,7 +10,7 @@ from .releases import Release, expand, releases
 
 Place = Literal["root", "inner"]
 Cause = Literal["always", "operator", "infinity", "nan", "device", "quoted weight"]
-Ability = Literal["guards", "nan input"]
+Ability = Literal["guards", "nan input", "region without results"]
 
 
 class _Reserved(msgspec.Struct, frozen=True):

@@ -40,6 +40,10 @@ class CallShapeError(ValueError):
     """A call's arguments are not of the kinds that its operator takes."""
 
 
+def has_known_regions(target: str) -> bool:
+    return target.removeprefix(HIGHER_ORDER) in _LEADING
+
+
 def regions_of(node: Node) -> list[Region] | None:
     """None if we do not know how the operator calls its graphs."""
     name = node.target.removeprefix(HIGHER_ORDER)

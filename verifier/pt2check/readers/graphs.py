@@ -8,6 +8,7 @@ from msgspec import Raw
 from pt2check.limits import LimitError
 from pt2check.program.graph import UNREADABLE, Argument, CallGroup, Graph, Node, Slot
 from pt2check.program.model import Program
+from pt2check.program.regions import has_known_regions
 from pt2check.program.values import UNKNOWN, Opaque
 from pt2check.readers import wire
 from pt2check.readers.arguments import ArgumentReader
@@ -23,6 +24,7 @@ class GraphReader:
         self._arguments = arguments
         self._infos = infos
         self._call_groups: dict[Hashable, CallGroup] = {}
+        self._single_returns: set[int] = set()
 
     def read(self, source: wire.Graph, path: Path, name: str = "", parent: Graph | None = None) -> Graph:
         graph = Graph(len(self._program.graphs), name, f"{parent.path}.{name}".removeprefix(".") if parent else "")
@@ -37,6 +39,8 @@ class GraphReader:
         graph.values |= self._infos.table("float", source.sym_float_values, (*path, "sym_float_values"))
         graph.values |= self._infos.table("bool", source.sym_bool_values, (*path, "sym_bool_values"))
         graph.values |= {name: Opaque(value.class_fqn) for name, value in source.custom_obj_values.items()}
+        if source.is_single_tensor_return:
+            self._single_returns.add(graph.index)
         if source.is_single_tensor_return and (parent is None or len(source.outputs) != 1):
             problem = "is true, which only a nested graph with one output may have"
             self._decoder.lose("malformed", (*path, "is_single_tensor_return"), problem)
@@ -75,6 +79,8 @@ class GraphReader:
                 outputs.append(output)
                 results += output.names
                 key.append(output.type)
+            if source.is_hop_single_tensor_return is not None:
+                self._check_single_return(source, arguments, (*path, position))
             fully_read = not problems or self._is_fully_read((*path, position), [*arguments, *outputs])
             key.append(fully_read)
             group = call_groups.get(tuple(key)) or self._new_group(tuple(key), source, fully_read)
@@ -83,6 +89,15 @@ class GraphReader:
             )
             group.nodes.append(node)
             graph.nodes.append(node)
+
+    def _check_single_return(self, source: wire.Node, arguments: list[Argument], path: Path) -> None:
+        """A call that hands on its graph's results must agree with the graph on whether they come in a tuple."""
+        graphs = [argument.value for argument in arguments if argument.kind == "graph"]
+        if graphs and len(source.outputs) == 1 and has_known_regions(source.target):
+            single = graphs[-1].index in self._single_returns
+            if source.is_hop_single_tensor_return != single and b'"as_none"' not in key_of(source.outputs[0]):
+                problem = f"does not fit the call's graph, which returns {'one bare value' if single else 'a tuple'}"
+                self._decoder.lose("malformed", (*path, "is_hop_single_tensor_return"), problem)
 
     def _is_fully_read(self, path: Path, arguments: list[Argument]) -> bool:
         inputs = (*path, "inputs")

@@ -73,6 +73,8 @@ class InfoReader:
         size = self._sizes.get(text)
         if size is None:
             value = self._scalar("int", raw, path)
+            if isinstance(value, bool):
+                self._decoder.lose("malformed", (*path, "as_int"), "is wrong: expected `int`, got `bool`")
             size = value if isinstance(value, Symbolic) else int(value)
             if not self._decoder.is_damaged(path):
                 self._sizes[text] = size

@@ -44,6 +44,9 @@ class SampleReader:
         match value:
             case tuple():
                 return self._sequence(TUPLE, list(value), depth)
+            # torch takes the one for the other.
+            case Call(Global("torch.Size"), (tuple(sizes),)):
+                return self._sequence(TUPLE, list(sizes), depth)
             case Call(Global("collections.deque" as name), (Call(items=first), *_), items=items):
                 return self._sequence(name, [*first, *items], depth)
             case Call(Global(name), items=items) if name in _SEQUENCES:

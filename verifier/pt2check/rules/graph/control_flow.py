@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from pt2check.analysis.context import Context
+from pt2check.catalog.releases import format_release
+from pt2check.catalog.reserved import has_ability
 from pt2check.program.findings import Finding, Gap, counted, quote
 from pt2check.program.graph import Argument, Graph, Node, leaves
 from pt2check.program.model import Program
@@ -53,6 +55,33 @@ def control_flow(program: Program, context: Context) -> Findings:
                 )
                 for text in filter(None, problem):
                     yield Finding(message=f"`{callee.name}` {text}", help=FROM_A_PASS, at=node)
+
+
+@rule("graph/region-without-results")
+def region_without_results(program: Program, context: Context) -> Findings:
+    """A higher-order call returns nothing, as a `no_grad` or `autocast` block does if nothing uses its results.
+
+    Why it matters:
+        torch writes such a call, and most releases then refuse the file because the call has no `val`. Blocks that
+        are nested, or that open in one `with`, can leave one behind.
+
+    How to fix:
+        Call `program.run_decompositions({})` before saving, which removes the blocks. Or take the block out.
+
+    Example:
+        with torch.no_grad():  # in forward
+            self.last_mean = x.mean()
+    """
+    if program.layout == "executorch" or has_ability("region without results", context.calling.release):
+        return
+    for callee, group in context.usage.call_groups:
+        if callee.kind == "higher-order" and group.fully_read and not group.nodes[0].outputs:
+            yield Finding(
+                message=f"`{callee.name}` has no results, so torch {format_release(context.calling.release)} "
+                "cannot load the file",
+                help="call `run_decompositions({})` on the program before saving it, or take the block out of the model",
+                at=group.nodes,
+            )
 
 
 def _operand_problems(outer: Graph, regions: list[Region]) -> Iterator[str]:
