@@ -79,7 +79,7 @@ def region_without_results(program: Program, context: Context) -> Findings:
             yield Finding(
                 message=f"`{callee.name}` has no results, so torch {format_release(context.calling.release)} "
                 "cannot load the file",
-                help="call `run_decompositions({})` on the program before saving it, or take the block out of the model",
+                help="call `run_decompositions({})` on the program before saving it, or take the block out",
                 at=group.nodes,
             )
 
