@@ -8,7 +8,7 @@ from torch.export import Dim, export
 
 from pt2check import verify
 from tests.checking import found, found_at, other_release, skipped, torch_runs
-from tests.editing import EditableArchive, sizes, tensor
+from tests.editing import SAMPLES, EditableArchive, sizes, tensor
 from tests.models import EXPORTS, Mlp, function, save, saved
 
 
@@ -38,6 +38,8 @@ def test_dimension_out_of_range(forward):
 def test_factors_must_agree(change, edit):
     archive = edit("matmul")
     archive.record("b").update(change)
+    # The samples would no longer fit, which is a fault of its own.
+    archive.members[SAMPLES] = b""
     assert found_at(verify(archive.bytes(), deep=True)) == [("shapes/invalid-call", "mm")]
 
 
