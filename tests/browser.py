@@ -37,6 +37,6 @@ def open_page(browser, **options):
     with browser.new_context(**options) as context:
         context.set_default_timeout(PATIENCE)
         page = context.new_page()
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
         yield page
     assert errors == []

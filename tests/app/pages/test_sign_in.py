@@ -46,6 +46,12 @@ def test_sign_in_comes_first_is_confirmed_and_lasts_until_sign_out(stranger):
     assert stranger.context.cookies() == []
 
 
+def test_prefix_with_no_slash_leads_to_the_front_page(stranger, proxy):
+    stranger.goto(proxy.url)
+
+    expect(stranger).to_have_url(f"{proxy.url}/")
+
+
 def test_link_asks_for_sign_in_and_then_shows_the_same_view(stranger, site, proxy):
     link = verify(site, broken(), token=VISION, format="html", model="linked", version="3").headers["content-location"]
 
@@ -73,6 +79,11 @@ def test_each_page_needs_a_sign_in(site, path):
     response = call(site, "GET", path, headers=AS_BROWSER)
 
     assert (response.status_code, 'type="password"' in response.text) == (401, True)
+
+
+@pytest.mark.parametrize("path", ["/v1/reports", "/v1/jobs", "/v1/rechecks", "/reports", "/rechecks", "/", "/docs"])
+def test_tracking_parameter_in_a_link_is_ignored(site, path):
+    assert call(site, "GET", f"{path}?utm_source=chat&utm_medium=link", token=VISION).status_code == 200
 
 
 def test_programs_still_get_json(site):

@@ -1,6 +1,9 @@
 """The pages for stored reports, models and rechecks."""
 
 import re
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 import torch
@@ -9,7 +12,9 @@ from playwright.sync_api import expect
 from tests.app.files import broken, good
 from tests.app.pages.visits import ADMIN, SPEECH, VISION, fits_a_phone, sign_in
 from tests.app.support import call, frozen, verify
+from tests.checking import TOP
 from tests.models import function, save
+from tests.servers import eventually, running_server
 
 pytestmark = pytest.mark.full
 
@@ -94,8 +99,23 @@ def test_recheck_shows_its_progress_and_then_its_result(page, site):
         expect(page.get_by_role("progressbar")).to_be_visible()
 
     expect(page.locator("h1")).to_have_text("1 of 2 files newly fails")
-    expect(page.locator(".violation")).to_contain_text(re.compile("aten.linear.default.*fleet-linear 1", re.S))
+    expect(page.locator(".violation")).to_contain_text(re.compile("aten.linear.default.*fleet-linear, version 1", re.S))
     assert fits_a_phone(page)
     assert call(site, "GET", "/rechecks/" + page.url.rpartition("/")[2], token=SPEECH).status_code == 404
     page.get_by_role("link", name="Rechecks").click()
     expect(page.locator("tr", has_text="fleet-*")).to_contain_text("1 of 2 newly failing")
+
+
+def test_reports_of_the_first_release_have_pages_and_compare_with_new_ones(tmp_path):
+    shutil.copytree(TOP / "tests/app/storage/stored/0.1.0", tmp_path, dirs_exist_ok=True)
+    with closing(sqlite3.connect(tmp_path / "pt2check.sqlite")) as database:
+        database.executescript((tmp_path / "database.sql").read_text())
+    settings = {"PT2CHECK_POLICY_DIR": tmp_path / "policies", "PT2CHECK_RETENTION_DAYS": 36_500, "PT2CHECK_WORKERS": 1}
+
+    with running_server(tmp_path, flags=["--no-jobs"], PT2CHECK_TOKENS="fixture", **settings) as server:
+        (old,) = eventually(lambda: call(server, "GET", "/v1/reports?model=done", token="fixture").json()["reports"])
+        verify(server, good(), token="fixture", model="done", version="99")
+
+        assert 'class="box faulty"' in call(server, "GET", f"/reports/{old['id']}", token="fixture").text
+        model = call(server, "GET", "/model?name=done", token="fixture").text
+        assert ("No longer found" in model, "weights (" in model) == (True, False)

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 from typing import get_args
@@ -90,7 +91,9 @@ def test_each_format_is_served_and_stored(server, format):
 
     assert (response.status_code, response.headers["content-type"]) == (422, MEDIA_TYPES[format])
     assert "relu_fused" in response.text
-    assert call(server, "GET", response.headers["content-location"]).text == response.text
+    stored = call(server, "GET", response.headers["content-location"]).text
+    # The stored HTML also says when the check was made.
+    assert re.sub(r'<p class="labels">.*?</p>\n', "", stored, flags=re.DOTALL) == response.text
 
 
 def test_a_baseline_is_compared(server):
