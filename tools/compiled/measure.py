@@ -8,11 +8,14 @@ GPU is needed. Every step keeps its result there, so a run can be resumed.
 
 import argparse
 import json
+import sys
+from functools import cache
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from pt2check import verify
 from pt2check.archive.sources import in_memory
 from pt2check.catalog.compiled import INTERFACE_PREFIXES
 from pt2check.catalog.releases import format_release, releases
@@ -47,13 +50,19 @@ def _interface_of(library: Path) -> list[str]:
         return [name for name in defined if name.startswith(INTERFACE_PREFIXES)]
 
 
+@cache
+def _exports(package: Path) -> frozenset[str]:
+    members = editing.unzipped(package)
+    library = ElfReader(in_memory(members[editing.library_of(members)]), Allowance(Limits())).library("")
+    return frozenset(library.exports)
+
+
 def changed_copies(work: Path, release: str) -> dict[str, Path]:
     """Of the release's own package: without its sources, beside a model of a longer name, and less each entry point."""
     (plain,) = packages(work, release, ["plain"])
     members = editing.unzipped(plain)
-    library = ElfReader(in_memory(members[editing.library_of(members)]), Allowance(Limits())).library("")
     copies = {"no source": editing.without(members, ".cpp"), "prefix": editing.with_second_model(members, "model_2")}
-    for name in sorted(library.exports):
+    for name in sorted(_exports(plain)):
         if name.startswith("AOTInductor"):
             copies[name] = editing.with_symbol_renamed(members, name)
     folder = plain.parent / "changed"
@@ -75,9 +84,9 @@ def measure(work: Path) -> dict[str, object]:
             symbols.setdefault(name, set()).add(release)
         copies = changed_copies(work, release) if release in WRITERS else {}
         results = outcomes(work, release, [*plain.values(), *copies.values()])
-        for path in plain.values():
-            if isinstance(results[path], float):
-                layouts["flat" if "archive_format" in editing.unzipped(path) else "rooted"].add(release)
+        ran = [path for path in plain.values() if isinstance(results[path], float)]
+        for path in ran:
+            layouts["flat" if "archive_format" in editing.unzipped(path) else "rooted"].add(release)
         for name, path in copies.items():
             if results[path] == results[plain[release]]:
                 continue
@@ -85,7 +94,8 @@ def measure(work: Path) -> dict[str, object]:
                 needs_source.add(release)
             elif name == "prefix":
                 takes_prefix.add(release)
-            else:
+            # A library also fails without a function that only it calls, which other releases' libraries lack.
+            elif all(name in _exports(other) for other in ran):
                 entry_points.setdefault(name, set()).add(release)
 
     def each_as_spans(table: dict[str, set[str]]) -> dict[str, str]:
@@ -100,10 +110,18 @@ def measure(work: Path) -> dict[str, object]:
     }
 
 
+def is_predicted(work: Path, package: Path) -> bool:
+    ran = [release for release in RELEASES if isinstance(outcomes(work, release, [package])[package], float)]
+    return verify(package).compiled[0].releases == ran
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.compiled.measure", description=__doc__)
     parser.add_argument("work", type=Path)
-    write(DATA / "compiled.json", measure(parser.parse_args().work.resolve()), depth=2)
+    work: Path = parser.parse_args().work.resolve()
+    write(DATA / "compiled.json", measure(work), depth=2)
+    if wrong := [writer for writer in WRITERS if not is_predicted(work, packages(work, writer, ["plain"])[0])]:
+        sys.exit(f"the catalog does not explain which releases run the packages of {', '.join(wrong)}")
 
 
 if __name__ == "__main__":

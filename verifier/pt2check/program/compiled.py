@@ -67,7 +67,9 @@ class Wrapper(Struct, kw_only=True):
     outputs: int = 0
     in_spec: Tree | None = None
     out_spec: Tree | None = None
-    # How many parameters and buffers the model reads, and whether the library holds them.
+    # How many stored tensors the model reads, how many of those are parameters or buffers, and whether the library
+    # holds them.
+    constants: int = 0
     weights: int = 0
     holds_weights: bool = True
     calls_proxy_executor: bool = False

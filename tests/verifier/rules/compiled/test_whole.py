@@ -15,6 +15,7 @@ from tests.compiled import (
     members,
     package,
     replaced,
+    target,
     unfinished,
     with_metadata,
 )
@@ -111,9 +112,16 @@ def test_what_torch_can_do_without_may_be_missing(ending):
 @pytest.mark.parametrize("name", ["plain", "appended_weights", "torch-2.6/plain"])
 @pytest.mark.parametrize("kept", [0, 3, 40, 64, 500, 100_000, -16384, -64, -1])
 def test_a_cut_library_is_one_error(name, kept):
-    report = check(changed(members(name), ".so", lambda data: data[:kept]), target_torch="2.13")
-    assert (found(report).count("compiled/broken-library"), unfinished(report)) == (1, [])
-    assert len(found(report)) == 1 or name.startswith("torch-2.6")
+    report = check(
+        changed(members(name), ".so", lambda data: data[:kept]),
+    )
+    assert (found(report), unfinished(report)) == (["compiled/broken-library"], [])
+
+
+def test_an_excused_fault_does_not_let_the_target_pass_unchecked(write_policy):
+    policy = write_policy(target(glibc="2.17") + '[rules]\n"compiled/broken-library" = "off"')
+    report = verify(zipped(changed(members(), ".so", lambda data: data[:500])), policy=policy)
+    assert report.verdict == "incomplete"
 
 
 def test_a_broken_library_beside_a_graph(expect):
@@ -194,6 +202,9 @@ def test_a_name_that_starts_another(expect):
     expect(zipped(contents), "compiled/layout", allow_compiled=True, target_torch="2.8")
     assert found(check(contents, target_torch="2.13")) == []
     assert [(v.rule, v.severity) for v in check(contents).violations] == [("compiled/layout", "error")]
+    newer = check(with_second_model(members(), "model_2"))
+    assert (found(newer), "target-not-named" in skipped(newer)) == ([], True)
+    assert set(newer.compiled[0].releases) < set(newer.compiled[1].releases)
     assert found(check(dict(reversed(contents.items())), target_torch="2.8")) == []
 
 
@@ -220,7 +231,7 @@ def test_weights_that_the_loader_does_not_supply(expect):
 
 def test_a_list_of_weights_that_lacks_one():
     contents = replaced(members("pickled_weights"), "wrapper.cpp", b"in_spec_ =", b"ConstantType::Buffer); in_spec_ =")
-    assert "has 1 entry, and the model reads 2" in check(contents).violations[0].message
+    assert "names 1, and the model reads 2" in check(contents).violations[0].message
 
 
 @pytest.mark.parametrize("options", [{"dialect": "CORE_ATEN"}, {"run": True}])

@@ -66,8 +66,7 @@ def _compare_interfaces(model: CompiledModel, old: Interface | None, context: Fi
 
     new = interface_of(model, context.limits)
     if old is None or new is None:
-        if not model.defects:
-            yield gap("the interface", "one of the two packages does not record it", incomplete=True)
+        yield gap("the interface", "one of the two packages does not record it", incomplete=True)
         return
     inputs = match_inputs(old, new)
     yield from map(found, inputs.changes + match_outputs(old, new).changes)

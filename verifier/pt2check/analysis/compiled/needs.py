@@ -10,6 +10,7 @@ from pt2check.catalog.compiled import (
     UNMEASURED_PREFIXES,
     entry_points,
     layout_releases,
+    prefix_releases,
     source_releases,
     symbol_releases,
 )
@@ -178,6 +179,8 @@ def loaded_by(model: CompiledModel) -> list[Release]:
     if model.library is None:
         return []
     found = set(layout_releases(model.layout))
+    if model.shadowed_by:
+        found -= prefix_releases()
     if not model.has_source:
         found -= source_releases()
     for name in torch_symbols(model):

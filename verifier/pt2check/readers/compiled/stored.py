@@ -6,7 +6,7 @@ from pt2check.archive.saved import describe, read_saved
 from pt2check.archive.zips import Member
 from pt2check.catalog.names import is_harmless_global
 from pt2check.program.compiled import Defect
-from pt2check.program.findings import Gap, counted, listing, quote
+from pt2check.program.findings import Gap, listing, quote
 from pt2check.program.model import Stored
 from pt2check.program.values import ITEM_BYTES
 from pt2check.readers.compiled.members import Members
@@ -19,9 +19,16 @@ _WeightsConfig = dict[str, tuple[str, tuple[int, ...], tuple[int, ...], int]]
 
 def read_weights(members: Members, *, beside_graph: bool) -> None:
     model, wrapper = members.model, members.model.wrapper
-    outside = wrapper.weights if wrapper and not wrapper.holds_weights and model.weights == "library" else 0
+    outside = wrapper and wrapper.constants and not wrapper.holds_weights and model.weights == "library"
     if _WEIGHTS in members.files:
-        _check_pickles(members, members.files[_WEIGHTS], outside)
+        member = members.files[_WEIGHTS]
+        config = members.json(member, _WeightsConfig, "the list of weights")
+        if config is not None and wrapper and outside:
+            model.weights = "pickles" if config else "absent"
+            if 0 < len(config) < wrapper.weights:
+                message = f"the list of weights names {len(config):,}, and the model reads {wrapper.weights:,}"
+                members.note(Defect.BROKEN_MEMBER, message, member.name)
+        _check_pickles(members, config or {})
     elif outside and members.shared("data/weights/weight_0") and not beside_graph:
         members.require(_WEIGHTS, "the list of the weights that it keeps outside the library")
     elif outside:
@@ -37,17 +44,7 @@ def check_objects(members: Members, *, called_with_objects: bool) -> None:
             members.require_shared(f"data/constants/{file}", "an object that a custom operator takes")
 
 
-def _check_pickles(members: Members, config_member: Member, expected: int) -> None:
-    config = members.json(config_member, _WeightsConfig, "the list of weights")
-    if config is None:
-        return
-    if expected:
-        members.model.weights = "pickles" if config else "absent"
-    if 0 < len(config) < expected:
-        message = (
-            f"the list of weights has {counted(len(config), 'entry', 'entries')}, and the model reads {expected:,}"
-        )
-        members.note(Defect.BROKEN_MEMBER, message, config_member.name)
+def _check_pickles(members: Members, config: _WeightsConfig) -> None:
     pickles: dict[str, Stored | None] = {}
     for file, sizes, strides, offset in config.values():
         if file not in pickles:

@@ -19,7 +19,7 @@ _STATEMENT = re.compile(
         [
             rf"AOTInductorModelBase\((?P<inputs>{_NUMBER}),\s*(?P<outputs>{_NUMBER}),\s*{_NUMBER},\s*device_str,"
             r"\s*[\w:()]{1,40}(?:,\s*(?P<holds_weights>true|false))?\)",
-            r"ConstantType::(?P<weight>Parameter|Buffer)\);",
+            r"ConstantType::(?P<constant>Parameter|Buffer|TensorConstant|Unknown)\);",
             r"in_spec_ = (?P<in_spec>R?\"[^\n\0]*+)",
             r"out_spec_ = (?P<out_spec>R?\"[^\n\0]*+)",
             r"ConstantHandle\(input_handles\[(?P<input>[0-9]{1,9})\]\);",
@@ -56,8 +56,10 @@ def read_wrapper(member: str, found: list[re.Match[bytes]], limits: Limits) -> W
                 wrapper.inputs = [CompiledInput() for _ in range(int(inputs))]
                 wrapper.outputs = int(outputs)
                 wrapper.holds_weights = parts.get("holds_weights") != "false"
-            case {"weight": _}:
-                wrapper.weights += 1
+            case {"constant": kind}:
+                wrapper.constants += 1
+                if kind in ("Parameter", "Buffer"):
+                    wrapper.weights += 1
             case {"in_spec": literal}:
                 wrapper.in_spec = _tree(literal, limits)
             case {"out_spec": literal}:

@@ -25,10 +25,12 @@ _FIRST_EXCLUSIVE = 9
 
 
 def undecided(model: CompiledModel, key: str, why: str) -> Iterator[Gap]:
-    """A model that could not be read has its error or its gap already."""
-    if not model.defects and not model.gaps:
+    """A model with a gap says already what was not read. A defect does not, since a policy can excuse it."""
+    if not model.gaps:
         what = f"whether the compiled model {quote(model.name)} fits the target's `{key}`"
-        yield Gap("target-not-recorded", what, why, incomplete=True)
+        yield Gap(
+            "target-not-recorded", what, "a part of it could not be read" if model.defects else why, incomplete=True
+        )
 
 
 def models_for_the_machine(package: Package, context: FileContext) -> list[CompiledModel]:
@@ -128,7 +130,11 @@ def other_device(package: Package, context: FileContext) -> Findings:
     """
     device, capability = context.plan.target_device, context.plan.host.compute_capability
     for model in models_for_the_machine(package, context):
-        own = model.metadata.device.partition(":")[0] if model.metadata else "cpu"
+        if model.metadata is None:
+            if device or capability:
+                yield from undecided(model, "device", "it has no metadata")
+            continue
+        own = model.metadata.device.partition(":")[0]
         if own == "cpu":
             continue
         if (device and own != device) or (capability and own != "cuda"):

@@ -10,9 +10,8 @@ from pt2check.analysis.compiled.needs import contradiction, missing_entry_points
 from pt2check.analysis.context import FileContext
 from pt2check.analysis.needs import spans
 from pt2check.catalog.compiled import layout_releases, prefix_releases
-from pt2check.catalog.releases import releases
 from pt2check.program.compiled import CompiledModel, Defect
-from pt2check.program.findings import Finding, listing, quote
+from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.readers.files import Package
 from pt2check.rules.rule import Findings, file_rule
 
@@ -104,12 +103,18 @@ def layout(package: Package, context: FileContext) -> Findings:
     yield from _found_on_reading(Defect.LAYOUT, package, context)
     target = context.plan.target_torch
     for model in accepted_models(package, context.plan):
+        if model.shadowed_by is None:
+            continue
         confused = prefix_releases() & layout_releases(model.layout)
-        if model.shadowed_by and (target in confused if target in releases() else confused):
-            name, other = quote(model.name), quote(model.shadowed_by)
-            message = f"asked for the compiled model {name}, torch {spans(confused)} loads {other} instead"
+        name, other = quote(model.name), quote(model.shadowed_by)
+        message = f"asked for the compiled model {name}, torch {spans(confused)} loads {other} instead"
+        # With no target, the host is taken to have the writer's torch. Every one that records no platform is confused.
+        by_confused_writer = model.metadata is not None and model.metadata.platform is None
+        if target in confused or (target is None and by_confused_writer):
             help = f"rename one so that neither name starts the other, or package {other} before {name}"
             yield Finding(message=message, help=help, member=model.folder)
+        elif target is None:
+            yield Gap("target-not-named", f"whether the host loads {name}", f"{message}: use `--target-torch`")
 
 
 @file_rule("compiled/no-weights", "warning")
