@@ -103,6 +103,8 @@ class CompiledModel(Struct, kw_only=True):
     weights: WeightsPlace = "library"
     # The operators that it calls through torch's proxy executor, as `acme.twice.default`.
     ops: list[str] = []
+    # The TorchScript classes of the objects that those take.
+    classes: list[str] = []
     # The file names of the GPU kernels beside it.
     kernel_files: list[str] = []
     # Another model whose files a loader that goes by the start of a name would take for this one's.

@@ -13,6 +13,7 @@ from tests.compiled import (
     changed,
     for_gpu,
     members,
+    needs,
     package,
     replaced,
     target,
@@ -95,7 +96,10 @@ def test_a_missing_kernel(expect):
 
 
 def test_the_objects_of_custom_operators():
-    contents = replaced(members("custom_op"), "wrapper.json", b"as_tensor", b"as_custom_obj")
+    contents = replaced(
+        members("custom_op"), "wrapper.json", b'"as_tensor": {', b'"as_custom_obj": {"class_fqn": "Q", '
+    )
+    assert needs(check(contents))["class"] == ["Q"]
     assert found(check(contents)) == ["compiled/missing-member"]
     contents["custom_op/data/aotinductor/model/custom_objs_config.json"] = b'{"queue": "custom_obj_0"}'
     assert check(contents).violations[0].locations[0].member == "custom_op/data/constants/custom_obj_0"

@@ -81,6 +81,8 @@ def _needs(model: CompiledModel) -> Iterator[tuple[str, str | None, str]]:
     for callee in callees(model):
         if needs_registration(callee, None):
             yield "op", callee.name, op_help(callee)
+    for name in model.classes:
+        yield "class", name, "load the library that registers this class before the file"
     for name in pytree_types(model):
         if releases()[-1] not in pytree_releases(name):
             yield "pytree", name, pytree_help(name)

@@ -33,8 +33,16 @@ class _Flags(Struct):
     passthrough_args: list[str] = []
 
 
+class _Object(Struct):
+    class_fqn: str
+
+
+class _Argument(Struct):
+    as_custom_obj: _Object | None = None
+
+
 class _Input(Struct):
-    arg: dict[str, Any] = {}
+    arg: _Argument
 
 
 class _Call(Struct):
@@ -175,8 +183,9 @@ def _read_proxy_calls(members: Members, name: str) -> None:
     listed = members.json(members.files[name], _ProxyNodes, "the list of operators") if name in members.files else None
     calls = [entry.node for entry in listed.nodes] if listed else []
     model.ops = list(dict.fromkeys(_op_name(call.target) for call in calls))
-    takes_objects = any("as_custom_obj" in given.arg for call in calls for given in call.inputs)
-    stored.check_objects(members, called_with_objects=takes_objects)
+    objects = (given.arg.as_custom_obj for call in calls for given in call.inputs)
+    model.classes = list(dict.fromkeys(taken.class_fqn for taken in objects if taken))
+    stored.check_objects(members)
 
 
 def _op_name(target: str) -> str:

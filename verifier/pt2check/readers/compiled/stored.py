@@ -35,8 +35,8 @@ def read_weights(members: Members, *, beside_graph: bool) -> None:
         model.weights = "absent"
 
 
-def check_objects(members: Members, *, called_with_objects: bool) -> None:
-    if called_with_objects:
+def check_objects(members: Members) -> None:
+    if members.model.classes:
         members.require(_OBJECTS, "the list of the objects that its custom operators take")
     if _OBJECTS in members.files:
         config = members.json(members.files[_OBJECTS], dict[str, str], "the list of custom objects")
