@@ -10,6 +10,7 @@ from typing import Any
 
 from pt2check.common.spelling import suggest
 from pt2check.errors import UsageError
+from pt2check.plan.host import host_of
 from pt2check.plan.patterns import misspelling
 from pt2check.plan.ruleset import RuleSet, rule_set
 from pt2check.policy.accepted import AcceptedFile
@@ -137,6 +138,9 @@ def _check_names(document: PolicyDocument, registry: DialectRegistry, rules: Rul
                 registry.find_backend(backend)
         with _blaming(path, f"{table}target.torch"):
             target_release(settings.target.torch if settings.target else None)
+        with _blaming(path, f"{table}target"):
+            if settings.target:
+                host_of(settings.target)
         with _blaming(path, f"{table}rules"):
             _check_rules(settings.rules, rules)
         _check_rule_options(settings, rules, path, f"{table}rule_options")
