@@ -64,7 +64,7 @@ def test_each_commented_setting_works_when_uncommented():
     assert [len(report.checked.overrides) for report in checked] == [1, 1]
     assert not any(rule.startswith(("budget/", "shapes/not-dynamic")) for report in checked for rule in found(report))
     write("models/a [1].pt2", saved("mlp"))
-    assert found(reports("models").popitem()[1]) == ["shapes/not-dynamic"]
+    assert found(reports("models/a [1].pt2").popitem()[1]) == ["shapes/not-dynamic"]
 
 
 def test_a_file_s_text_cannot_add_a_setting():

@@ -81,7 +81,9 @@ def test_a_rule_cannot_change_the_program():
         node.arguments["bias"] = None
 
 
-@pytest.mark.parametrize("path", sorted(DATA.rglob("*.pt2")), ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.parametrize(
+    "path", sorted(DATA.glob("*torch-*/*.pt2")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
 def test_each_field_of_each_release_s_files_holds_only_public_types(path):
     program = view(path.read_bytes())
     pending, seen = [program], set()

@@ -4,14 +4,13 @@ import re
 from collections import Counter
 
 from pt2check.analysis.interface import Condition, Interface, Port
-from pt2check.analysis.mutations import mutated_inputs
+from pt2check.analysis.mutations import mutated_inputs, written_state
 from pt2check.analysis.needs import loadable_by, needs_of
 from pt2check.analysis.usage import Usage
 from pt2check.analysis.weights import weights_of
 from pt2check.catalog.releases import format_release
 from pt2check.common.text import clip
 from pt2check.program.findings import UndecidedError
-from pt2check.program.graph import Node
 from pt2check.program.guards import UNDECIDED
 from pt2check.program.symbolic import Apply, show, subexpressions
 from pt2check.program.values import Opaque, Scalar, Tensor
@@ -38,7 +37,7 @@ def summarise(usage: Usage, interface: Interface) -> ProgramSummary:
         releases=[format_release(release) for release in loadable_by(usage)],
         guards=_guards(interface),
         mutated_inputs=[port.label for port in interface.inputs if port.name in mutated],
-        mutated_state=list(mutated_state(usage)),
+        mutated_state=[spec.target for spec, _ in written_state(usage) if spec.target],
         weights=[
             Weight(name=name, kind=kind, dtype=tensor.dtype, shape=shape_of(tensor))
             for name, kind, _, tensor in weights_of(program)
@@ -66,27 +65,6 @@ def parameter_count(usage: Usage) -> int:
             stored = program.stored(spec)
             distinct[(stored.payload, tensor) if stored and stored.payload else spec.target] = tensor
     return sum((tensor.elements or 0) * uses for tensor, uses in Counter(distinct.values()).items())
-
-
-def mutated_state(usage: Usage) -> dict[str, Node | None]:
-    """Each weight that a call changes, with the node that writes to it or computes its new value."""
-    program, written = usage.program, mutated_inputs(usage)
-    state = (
-        {name: written[spec.name] for name, _, spec, _ in weights_of(program) if spec.name in written}
-        if written
-        else {}
-    )
-    for spec in program.output_specs:
-        if spec.kind in ("buffer_mutation", "parameter_mutation") and spec.target:
-            state[spec.target] = program.graph.bindings.producers.get(spec.name)
-    return state
-
-
-def written_constants(usage: Usage) -> list[str]:
-    """The plain tensor attributes that a call writes to."""
-    written = mutated_inputs(usage)
-    specs = usage.program.input_specs if written else []
-    return [spec.target for spec in specs if spec.kind == "tensor_constant" and spec.target and spec.name in written]
 
 
 def shape_of(tensor: Tensor) -> list[int | str]:

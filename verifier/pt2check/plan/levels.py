@@ -19,6 +19,7 @@ NOT_ABOUT_RESULTS = frozenset(
         "shapes/inconsistent-hint",
         "shapes/missing-range",
         "shapes/unbound-symbol",
+        "weights/hidden-data",
         "weights/hidden-sample-data",
     }
 )

@@ -9,9 +9,8 @@ import re
 from itertools import chain
 
 from pt2check.analysis.context import Context, FileContext
-from pt2check.analysis.mutations import mutated_inputs
+from pt2check.analysis.mutations import mutated_inputs, written_state
 from pt2check.analysis.needs import target_entries
-from pt2check.analysis.overview import mutated_state
 from pt2check.analysis.weights import stored_bytes, weight_bytes
 from pt2check.common.grouping import grouped
 from pt2check.plan.levels import level_of
@@ -133,9 +132,8 @@ def hidden_state(program: Program, context: Context) -> Findings:
             self.total.add_(x.sum(0))
             return x - self.total
     """
-    state = mutated_state(context.usage)
-    buffers = {spec.target for spec in program.input_specs if spec.kind == "buffer"} if state else set()
-    names = sorted(name for name in state if name in buffers and not name.endswith(_BATCH_NORM_STATE))
+    state = {spec.target: node for spec, node in written_state(context.usage) if spec.kind == "buffer" and spec.target}
+    names = sorted(name for name in state if not name.endswith(_BATCH_NORM_STATE))
     message = f"each call writes to {listing(names, 3)}, so the model keeps state between calls"
     help = "take the state as an input, and return its new value"
     yield from (Finding(message=message, help=help, at=state[name], value=name) for name in names)

@@ -7,7 +7,7 @@
 from collections.abc import Iterator
 
 from pt2check.analysis.context import Context
-from pt2check.analysis.overview import written_constants
+from pt2check.analysis.mutations import written_state
 from pt2check.catalog.callees import Callee, named_arguments
 from pt2check.catalog.edge import dim_order_replacements, edge_dtype_choices, edge_dtypes_allowed
 from pt2check.catalog.schema import OpSchema
@@ -125,7 +125,7 @@ def _lifting_the_denial(callee: Callee, dialect: Dialect, context: Context) -> s
 
 def _after_buffers(advice: str, context: Context) -> str:
     """`run_decompositions` raises for a program that writes to a constant."""
-    if constants := written_constants(context.usage):
+    if constants := [spec.target for spec, _ in written_state(context.usage) if spec.kind == "tensor_constant"]:
         first = f"the model writes to {listing(constants)}: register that with `register_buffer`, and export again"
         return f"{first}. Then {advice}"
     return advice
