@@ -116,7 +116,7 @@ class Selection:
 
     def missing(self, options: Options, accepted: AcceptedFile | None = None) -> list[tuple[LocalCheck, Report]]:
         """A report for each file that the folder of baselines has, and the run lacks."""
-        found = []
+        found: list[tuple[LocalCheck, Report]] = []
         for file, old in self.pairing.missing.items():
             plan = plan_for(file, options, self._policy, accepted)
             report = unfinished(plan, name=str(file), size=None, code="no-file", why="it does not exist")

@@ -67,7 +67,8 @@ def _dynamic_dimensions(file: FileContext) -> Iterator[dict[str, Any]]:
     """The first dimension that has each symbol. `[[dynamic]]` holds for each program, so several get none."""
     if len(file.programs) != 1:
         return
-    interface, seen = file.programs[0].interface, set()
+    interface = file.programs[0].interface
+    seen: set[str] = set()
     for port, dimension, size in interface.dynamic_sizes():
         if size.formula.symbols - seen:
             seen |= size.formula.symbols

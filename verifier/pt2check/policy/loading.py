@@ -18,7 +18,7 @@ from pt2check.policy.dialects import DialectRegistry, Written, read_dialect_file
 from pt2check.policy.documents import digest, mistake, read_toml, validate
 from pt2check.policy.globs import check_globs, path_from
 from pt2check.policy.planning import Policy, target_release
-from pt2check.policy.plugins import PluginFile, installed_plugins
+from pt2check.policy.plugins import Plugin, PluginFile, installed_plugins
 from pt2check.rules import built_in_rules
 from pt2check_schemas.policy import FileSettings, PolicyDocument
 
@@ -101,7 +101,7 @@ def _refuse_to_run_code(document: PolicyDocument, path: Path) -> None:
 
 def _rules(files: Sequence[PluginFile]) -> tuple[RuleSet, list[str]]:
     """The rule set, and the digest of each plug-in's code."""
-    plugins = {**installed_plugins(), **{file: file.sha256 for file in files}}
+    plugins: dict[Plugin, str] = dict([*installed_plugins().items(), *((file, file.sha256) for file in files)])
     return rule_set(built_in_rules, *plugins), list(plugins.values())
 
 

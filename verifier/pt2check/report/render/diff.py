@@ -64,7 +64,8 @@ def _blocks(diff: Diff) -> Iterator[str]:
 
 def _markdown_section(title: str, changes: list[Change]) -> str:
     # Each line starts with a sign of our own, so none can close the fence. `!` is how a diff marks a changed line.
-    lines, room = [], MOST_BYTES // 4
+    lines: list[str] = []
+    room = MOST_BYTES // 4
     for change in changes:
         line = f"{_SIGNS[change.status][0].replace('~', '!')} {visible(_described(change))}"
         room -= len(line.encode(errors="replace")) + 1
