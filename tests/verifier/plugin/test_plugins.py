@@ -166,6 +166,13 @@ def test_a_plug_in_that_cannot_load_is_wrong_usage(source, words):
     assert words in str(raised.value)
 
 
+def test_a_package_with_no_graph_does_not_pass_unseen():
+    compiled = DATA / "compiled" / "torch-2.13" / "plain.pt2"
+    assert verify(compiled, allow_compiled=True, policy=team(one_rule("pass"))).verdict == "incomplete"
+    off = team(one_rule("pass"), '[rules]\n"acme/one" = "off"')
+    assert verify(compiled, allow_compiled=True, policy=off).verdict == "passed"
+
+
 def test_no_rule_is_lost_to_another_function_of_the_same_name():
     source = one_rule("yield Finding('x')")
     assert found(verify(saved("mlp"), policy=team(source + source.replace("acme/one", "acme/two")))) == [

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from pt2check.plan.host import Host
+from pt2check.plan.levels import level_of
 from pt2check.plan.plan import Plan
 from pt2check.program.compiled import CompiledModel
 from pt2check.program.findings import Gap, listing, quote
@@ -53,5 +54,8 @@ def _asked_of_graphs(plan: Plan) -> list[str]:
         "the budget": policy.budget,
         "the required metadata": policy.require_metadata,
         "the required dynamic sizes": policy.dynamic,
+        "the rules of plug-ins": any(
+            rule.plugin and level_of(name, plan) != "off" for name, rule in plan.rules.items()
+        ),
     }
     return [what for what, setting in asked.items() if setting]
