@@ -1,7 +1,7 @@
 """A walk's kernels with no data: each tensor is its dtype, sizes and strides. They also estimate the call's cost."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,12 +33,12 @@ class Deriver:
 
     def __init__(self, faker: Faker) -> None:
         self._faker = faker
-        self._known: dict[Hashable, _Derived] = {}
+        self._known: dict[tuple[Any, ...], _Derived] = {}
 
     def derive(self, operation: Operation, node: Node, given: list[Any], ambient: Ambient) -> _Derived:
         # The types tell 1 from 1.0 and True, which are equal as keys but promote differently.
         typed = [repr(value) if type(value) is list else (type(value), value) for value in given]
-        key: Hashable = (operation.callee, node.slots, len(node.results), ambient, *typed)
+        key: tuple[Any, ...] = (operation.callee, node.slots, len(node.results), ambient, *typed)
         if key not in self._known:
             self._known[key] = self._derive(operation, node, given, ambient)
         return self._known[key]

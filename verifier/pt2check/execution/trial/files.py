@@ -74,6 +74,6 @@ def _obstacle(package: Package, context: Context, hazards: list[str], what: str,
         cause = f"breaks {listing(list(dict.fromkeys(hazards)))}" if hazards else "could not be read in full"
         why = f"{whose} {cause}; kernels get only a sound file, even where the policy excuses the error"
         return Gap("run-unsafe", what, why, incomplete=True)
-    if any(spec.kind.startswith("gradient") for spec in program.output_specs):
+    if not context.calling.is_callable:
         return Gap("run-joint-graph", what, f"{whose} holds a joint graph, which torch's `module()` cannot call either")
     return None

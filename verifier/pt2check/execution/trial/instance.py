@@ -23,8 +23,6 @@ from pt2check.execution.walk import NodeError, Schedule, Unknown, Walk
 from pt2check.limits import LimitError, variable
 from pt2check.program.findings import UndecidedError
 from pt2check.program.model import USER_INPUTS, USER_OUTPUTS, Container, Stored, Unseen
-from pt2check.program.samples import MismatchError, flatten
-from pt2check.program.treespec import Tree
 from pt2check.program.values import ITEM_BYTES
 
 _MUTATIONS = ("buffer_mutation", "parameter_mutation", "user_input_mutation")
@@ -102,16 +100,10 @@ class Runnable:
 
     def samples(self) -> list[Any] | None:
         """One value for each flat input, or None if the program has none that we can read."""
-        program = self.context.program
-        in_spec = program.root.in_spec if program.root else None
-        if program.samples is None or not isinstance(program.samples.value, Container) or not isinstance(in_spec, Tree):
+        samples, store = self.context.calling.samples, Store(self.context.limits)
+        if len(samples) != len(self.context.interface.inputs):
             return None
-        try:
-            leaves = flatten(program.samples.value, in_spec)
-        except MismatchError:
-            return None
-        store = Store(self.context.limits)
-        return [_sample(leaf, port, store) for leaf, port in zip(leaves, self.context.interface.inputs, strict=True)]
+        return [_sample(leaf, port, store) for port, leaf in samples]
 
     def random_outputs(self, inputs: list[Any]) -> set[int]:
         """The `id` of each port whose value, after a call on these inputs, changes with the seed."""
