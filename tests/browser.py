@@ -1,4 +1,4 @@
-"""A real browser for the tests of pages, driven by Playwright: the Chromium on PATH, or else as the variable says."""
+"""A real browser for the tests of pages, driven by Playwright: Chromium or, as `.ci/browser` asks, Firefox."""
 
 import os
 import shutil

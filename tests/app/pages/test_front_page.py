@@ -50,6 +50,7 @@ def test_dropped_file_gets_a_report_that_filters(page):
     expect(page.locator(".violation:visible")).to_have_count(0)
 
 
+@pytest.mark.chromium
 def test_report_can_be_saved(page, choose):
     choose("net.pt2", broken())
 
@@ -199,6 +200,7 @@ def test_several_files_are_refused(page):
     expect(problem(page)).to_contain_text("One file at a time")
 
 
+@pytest.mark.chromium
 def test_dropped_folder_is_called_a_folder(page, proxy, tmp_path):
     (tmp_path / "dist").mkdir()
     drag = {"x": 700, "y": 300, "data": {"items": [], "files": [str(tmp_path / "dist")], "dragOperationsMask": 1}}
@@ -211,6 +213,7 @@ def test_dropped_folder_is_called_a_folder(page, proxy, tmp_path):
     assert UPLOAD not in proxy.seen
 
 
+@pytest.mark.chromium
 def test_server_that_is_down_is_explained(page, choose):
     page.context.set_offline(True)
 

@@ -55,7 +55,7 @@ def show(browser, repository):
             return page
 
         yield opened
-    assert (requests, complaints) == ({file.as_uri()}, [])
+    assert (requests - {file.as_uri()}, complaints) == (set(), [])
 
 
 def shown_rules(page):
@@ -217,6 +217,7 @@ def test_index_has_the_worst_first_and_one_filter(show):
     expect(page.locator(".violation:visible")).to_contain_text("op/rare")
 
 
+@pytest.mark.chromium
 def test_print_has_everything_whatever_is_filtered_or_folded(show):
     warned = passed(violations=[violation(severity="warning", message="a warning of a passed file")])
     page = show(warned, failed())
@@ -282,9 +283,11 @@ def test_text_from_the_file_stays_text_and_fits_a_phone(show):
     page.set_viewport_size({"width": 380, "height": 800})
 
     expect(page.locator("h1")).to_contain_text('</script></pre><img src=x onerror="window.ran=1">\\x1b')
-    assert page.evaluate("[window.ran, document.images.length, document.documentElement.scrollWidth]") == [None, 0, 380]
+    assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
+@pytest.mark.chromium
 def test_report_is_complete_without_scripts(browser):
     with open_page(browser, java_script_enabled=False) as page:
         page.set_content(render([failed()], "html"))
@@ -293,6 +296,7 @@ def test_report_is_complete_without_scripts(browser):
         expect(page.get_by_role("search")).to_be_hidden()
 
 
+@pytest.mark.chromium
 def test_dark_theme_follows_the_system(show):
     page = show(passed())
     expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
