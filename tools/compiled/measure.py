@@ -75,7 +75,8 @@ def changed_copies(work: Path, release: str) -> dict[str, Path]:
 def measure(work: Path) -> dict[str, object]:
     plain = {writer: packages(work, writer, ["plain"])[0] for writer in WRITERS}
     layouts: dict[str, set[str]] = {"flat": set(), "rooted": set()}
-    needs_source, takes_prefix = set(), set()
+    (with_blob,) = packages(work, "2.13", ["blob_weights"])
+    needs_source, takes_prefix, reads_blob = set(), set(), set()
     entry_points: dict[str, set[str]] = {}
     symbols: dict[str, set[str]] = {}
     for release in RELEASES:
@@ -83,7 +84,9 @@ def measure(work: Path) -> dict[str, object]:
         for name in exported_symbols(work, release):
             symbols.setdefault(name, set()).add(release)
         copies = changed_copies(work, release) if release in WRITERS else {}
-        results = outcomes(work, release, [*plain.values(), *copies.values()])
+        results = outcomes(work, release, [*plain.values(), with_blob, *copies.values()])
+        if isinstance(results[with_blob], float):
+            reads_blob.add(release)
         ran = [path for path in plain.values() if isinstance(results[path], float)]
         for path in ran:
             layouts["flat" if "archive_format" in editing.unzipped(path) else "rooted"].add(release)
@@ -105,6 +108,7 @@ def measure(work: Path) -> dict[str, object]:
         "layouts": each_as_spans(layouts),
         "needs_source": spans(needs_source, RELEASES),
         "takes_prefix": spans(takes_prefix, RELEASES),
+        "reads_blob": spans(reads_blob, RELEASES),
         "entry_points": each_as_spans(entry_points),
         "symbols": each_as_spans(symbols),
     }

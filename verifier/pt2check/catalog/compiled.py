@@ -17,6 +17,7 @@ class _Loaders(Struct):
     layouts: dict[str, str]
     needs_source: str
     takes_prefix: str
+    reads_blob: str
     entry_points: dict[str, str]
     symbols: dict[str, str]
 
@@ -34,6 +35,11 @@ def source_releases() -> frozenset[Release]:
 def prefix_releases() -> frozenset[Release]:
     """The releases that, asked for the model `a`, may load `ab` instead."""
     return expand(_loaders().takes_prefix)
+
+
+def blob_releases() -> frozenset[Release]:
+    """The releases that hand a library the file of weights beside it."""
+    return expand(_loaders().reads_blob)
 
 
 @cache

@@ -8,6 +8,7 @@ from pt2check.catalog.callees import Callee, resolve
 from pt2check.catalog.compiled import (
     INTERFACE_PREFIXES,
     UNMEASURED_PREFIXES,
+    blob_releases,
     entry_points,
     layout_releases,
     prefix_releases,
@@ -181,6 +182,8 @@ def loaded_by(model: CompiledModel) -> list[Release]:
     if model.library is None:
         return []
     found = set(layout_releases(model.layout))
+    if model.weights == "blob":
+        found &= blob_releases()
     if model.shadowed_by:
         found -= prefix_releases()
     if not model.has_source:

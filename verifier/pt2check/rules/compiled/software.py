@@ -7,7 +7,7 @@ from pt2check.analysis.compiled import needs
 from pt2check.analysis.compiled.coverage import accepted_models
 from pt2check.analysis.context import FileContext
 from pt2check.analysis.needs import needs_registration, op_help, pytree_help, releases_with, spans
-from pt2check.catalog.compiled import layout_releases, source_releases, symbol_releases
+from pt2check.catalog.compiled import blob_releases, layout_releases, source_releases, symbol_releases
 from pt2check.catalog.names import pytree_releases
 from pt2check.catalog.releases import Release, format_release, releases
 from pt2check.plan.host import format_version
@@ -128,6 +128,8 @@ def _obstacle(model: CompiledModel, target: Release) -> str | None:
         )
     if model.library and not model.has_source and target in source_releases():
         return "finds a model's metadata by the name of its `.cpp` file, which the package lacks"
+    if model.weights == "blob" and target not in blob_releases():
+        return "does not read weights from a `.blob` file, so that the first call crashes"
     if missing := [name for name in needs.torch_symbols(model) if target not in symbol_releases(name)]:
         return f"does not export {listing(missing)}, which the compiled library imports"
     missing = needs.missing_entry_points(model.library, target) if model.library else []
