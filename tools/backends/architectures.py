@@ -7,6 +7,7 @@ from torch.export import Dim
 
 from tools.backends.probes import Model, Whole
 
+_GPT2: dict[str, Any] = {"n_embd": 32, "n_layer": 2, "n_head": 4, "vocab_size": 99, "use_cache": False}
 _ENCODER = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 64}
 _TEXT = _ENCODER | {"vocab_size": 99, "max_position_embeddings": 64}
 _DECODER = _TEXT | {"num_key_value_heads": 2, "use_cache": False}
@@ -24,11 +25,9 @@ _TWO_SIDED = {
 
 # The model's class, its settings, and the names of its inputs.
 ARCHITECTURES: dict[str, tuple[str, dict[str, Any], str]] = {
-    "gpt2": (
-        "GPT2LMHeadModel",
-        {"n_embd": 32, "n_layer": 2, "n_head": 4, "vocab_size": 99, "use_cache": False},
-        "input_ids",
-    ),
+    "gpt2": ("GPT2LMHeadModel", _GPT2, "input_ids"),
+    # torch 2.13 raises while it decomposes GPT-2's fused attention.
+    "gpt2_eager": ("GPT2LMHeadModel", _GPT2 | {"attn_implementation": "eager"}, "input_ids"),
     "bert": ("BertForMaskedLM", _TEXT, "input_ids attention_mask"),
     "llama": ("LlamaForCausalLM", _DECODER, "input_ids attention_mask"),
     "t5": (
@@ -52,26 +51,9 @@ ARCHITECTURES: dict[str, tuple[str, dict[str, Any], str]] = {
         {"image_size": 32, "patch_size": 2, "embed_dim": 8, "depths": [2, 1], "num_heads": [2, 2], "window_size": 4},
         "pixel_values",
     ),
-    "qwen3": ("Qwen3ForCausalLM", _DECODER | {"head_dim": 8}, "input_ids"),
-    "roberta": ("RobertaForSequenceClassification", _TEXT, "input_ids attention_mask"),
     "convnext": (
         "ConvNextForImageClassification",
         {"num_stages": 2, "hidden_sizes": [8, 16], "depths": [1, 1]},
-        "pixel_values",
-    ),
-    "segformer": (
-        "SegformerForSemanticSegmentation",
-        {
-            "num_encoder_blocks": 2,
-            "depths": [1, 1],
-            "sr_ratios": [2, 1],
-            "hidden_sizes": [8, 16],
-            "patch_sizes": [7, 3],
-            "strides": [4, 2],
-            "num_attention_heads": [1, 2],
-            "mlp_ratios": [2, 2],
-            "decoder_hidden_size": 16,
-        },
         "pixel_values",
     ),
     "wav2vec2": (
@@ -79,14 +61,9 @@ ARCHITECTURES: dict[str, tuple[str, dict[str, Any], str]] = {
         _ENCODER | {"conv_dim": [8, 8], "conv_stride": [4, 2], "conv_kernel": [8, 3], "num_conv_pos_embeddings": 8},
         "input_values",
     ),
-    "bart": (
-        "BartForConditionalGeneration",
-        _TWO_SIDED | {"max_position_embeddings": 64},
-        "input_ids decoder_input_ids",
-    ),
 }
 # The calls of these are probes. The others are kept out of the tables, to test the predictions on.
-PROBED = ("gpt2", "bert", "llama", "t5", "vit", "resnet", "whisper", "swin")
+PROBED = ("gpt2", "bert", "llama", "t5", "vit", "resnet")
 
 
 def _sample(name: str) -> torch.Tensor:

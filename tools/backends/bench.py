@@ -4,23 +4,26 @@ import os
 import re
 import signal
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import torch
 
 from tools.backends import converters
-from tools.backends.complaints import gist, lacks_operator, missing_operator
+from tools.backends.complaints import gist, lacks_kernel, lacks_operator, missing_operator, reason
+from tools.backends.guesses import decomposed_operators, likely_to_convert
 from tools.backends.harvest import by_operator
 from tools.backends.journal import Entry, Journal, Mode, Outcome, program_file
 from tools.backends.probes import Call, Whole, side_by_side
 from tools.backends.trial import attempt
 
-_PACK = 12
-# An operator that has failed this often, and never converted, gets no more probes.
-_PATIENCE = 5
+_LARGEST_PACK = 16
+# An operator that has failed this often, and never worked, gets no more probes.
+_PATIENCE = 4
 _CPU_SECONDS = 60
+# These decompose into hundreds of calls, and some passes take quadratic time, so they are not packed.
+_BULKY = re.compile(r"bicubic|trilinear|grid_sampler|\.(lstm|gru|rnn_\w+)\.")
 # What else is tried once a probe fails. `to_edge` decomposes by itself.
 _OTHER_MODES: dict[str, tuple[Mode, ...]] = {
     "onnx": ("decomposed",),
@@ -28,11 +31,6 @@ _OTHER_MODES: dict[str, tuple[Mode, ...]] = {
     "coreml": ("decomposed",),
     "openvino": ("decomposed", "shapes"),
 }
-
-
-@cache
-def _decomposed_operators() -> frozenset[str]:
-    return frozenset(map(str, torch.export.default_decompositions()))
 
 
 class Bench:
@@ -43,6 +41,7 @@ class Bench:
         self._underway = underway
         self._outcomes: dict[str, dict[str, Outcome]] = {}
         self._retried: set[tuple[str, str]] = set()
+        self._pack_size = 6
         for entry in self.journal.entries.values():
             self._learn(entry)
 
@@ -55,13 +54,18 @@ class Bench:
     def outcome(self, name: str) -> Outcome | None:
         return self._outcomes.get(name.partition("#")[0], {}).get(name)
 
-    def converts(self, op: str) -> bool:
-        return any(outcome.result != "fails" for outcome in self._outcomes.get(op, {}).values())
+    def is_in_doubt(self, op: str) -> bool:
+        """Whether a call went wrong for a cause that more calls could narrow down: not a missing kernel or dtype."""
+        errors = [outcome.error for outcome in self._outcomes.get(op, {}).values() if not outcome.sound]
+        return any(not lacks_kernel(error) and "dtype" not in reason(error) for error in errors)
 
     def _hopeless(self, op: str) -> bool:
         outcomes = self._outcomes.get(op, {}).values()
-        enough = 2 if any(lacks_operator(outcome.error, op) for outcome in outcomes) else _PATIENCE
-        return len(outcomes) >= enough and not self.converts(op)
+        is_lacking = any(lacks_operator(outcome.error, op) for outcome in outcomes)
+        # A decomposition may apply to only some calls.
+        may_decompose = self.backend in ("onnx", "executorch") and op in decomposed_operators()
+        enough = 1 if is_lacking and not may_decompose else _PATIENCE + self.is_in_doubt(op)
+        return len(outcomes) >= enough and not any(outcome.sound for outcome in outcomes)
 
     def run_whole(self, probe: Whole) -> None:
         outcome = self._convert(probe, "plain")
@@ -81,19 +85,34 @@ class Bench:
         # ONNX has by then tried every decomposition that torch has.
         if is_missing and self.backend == "onnx":
             return False
-        return "#" not in probe.name or probe.subject in _decomposed_operators()
+        return "#" not in probe.name or probe.subject in decomposed_operators()
 
     def run_calls(self, calls: Sequence[Call]) -> None:
-        """Calls go alone until their operator has worked once. The rest go in packs, which are split if they fail."""
+        """Calls that are likely to work go in packs, which are split if they fail. The others go alone."""
+        groups = by_operator(call for call in calls if not self.outcome(call.name))
+        firsts = [group[0] for op, group in groups.items() if op not in self._outcomes]
+        self._run_packs([call for call in firsts if likely_to_convert(self.backend, call.overload)])
         likely: list[Call] = []
-        for op, group in by_operator(call for call in calls if not self.outcome(call.name)).items():
-            for call in group:
+        for op, group in groups.items():
+            for call in (call for call in group if not self.outcome(call.name)):
                 if any(outcome.sound for outcome in self._outcomes.get(op, {}).values()):
                     likely.append(call)
                 elif not self._hopeless(op):
                     self.run_whole(side_by_side([call]))
-        for start in range(0, len(likely), _PACK):
-            self._run_pack(likely[start : start + _PACK])
+        self._run_packs(likely)
+
+    def _run_packs(self, calls: list[Call]) -> None:
+        """Packs grow while they work, and shrink while they fail."""
+        for call in calls:
+            if _BULKY.search(call.op):
+                self.run_whole(side_by_side([call]))
+        calls = [call for call in calls if not _BULKY.search(call.op)]
+        while calls:
+            pack, calls = calls[: self._pack_size], calls[self._pack_size :]
+            self._run_pack(pack)
+            failures = sum(not (outcome and outcome.sound) for outcome in map(self.outcome, (c.name for c in pack)))
+            self._pack_size = max(1, self._pack_size // (1 + failures)) if failures else self._pack_size + 3
+            self._pack_size = min(self._pack_size, _LARGEST_PACK)
 
     def _run_pack(self, calls: list[Call]) -> None:
         if len(calls) <= 2:
@@ -140,7 +159,7 @@ class Bench:
 
     def _saved(self, probe: Whole, mode: Mode) -> Path | None:
         file = program_file(self.journal.folder, probe.name, mode)
-        refusal = file.with_suffix(".refused")
+        refusal = file.with_suffix(f".{self.backend}.refused")
         if file.exists():
             return file
         if refusal.exists():

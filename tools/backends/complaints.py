@@ -5,10 +5,11 @@ import re
 _MISSING = (
     r"No ONNX function found for <OpOverload\(op='([\w.]+)'.*real-valued",
     r"Operator torch\._ops\.(\w+\.\w+)\.\w+ is not in Core ATen",
+    r"UnsupportedOperatorException: (\w+\.\w+)",
     r"kernel '(\w+::\w+)",
     r"Missing out variants: \{'(\w+::\w+)",
     r"Unsupported fx node \w+, kind (\w+)",
-    r"No conversion rule found for operations: (\w+(?:\.\w+)?)",
+    r"No conversion rule found for operations: (?:<built-in function )?(\w+(?:\.\w+)?)",
 )
 _MISSING_DTYPE = r"KeyError: '?torch\.(\w+)"
 # A pattern, and the cause in our words.
@@ -25,7 +26,8 @@ _CAUSES = (
     (r"does not handle/bind value at index", "it computes only the first result"),
     (r"with dynamic rank", "it cannot tell the number of dimensions"),
     (r"Only torch.Tensor attr handled|Unsupported control flow|found for <torch._higher", "it lacks this control flow"),
-    (r"Failed to load method|load_method", "the runtime cannot load the result"),
+    (r"Failed to load method", "the runtime lacks a kernel for it"),
+    (r"set_inputs.* error 0x10", "the runtime refuses a larger input than the sample"),
     (r"the process crashes or hangs", "the process crashes or hangs"),
     (r"^another shape", "a result has another shape"),
     (r"^other values in a second call", "a second call gives other values"),
@@ -39,6 +41,11 @@ def missing_operator(error: str) -> str | None:
     return found[1].replace("::", ".") if found else None
 
 
+def lacks_kernel(error: str) -> bool:
+    """Whether the converter has nothing for some operator. ExecuTorch's runtime names it only in its log."""
+    return missing_operator(error) is not None or "Failed to load method" in error
+
+
 def missing_dtype(error: str) -> str | None:
     found = re.search(_MISSING_DTYPE, error)
     return found[1] if found else None
@@ -47,7 +54,9 @@ def missing_dtype(error: str) -> str | None:
 def lacks_operator(error: str, op: str) -> bool:
     """Whether the converter has nothing for the operator itself, as opposed to one that it decomposes into."""
     missing = missing_operator(error)
-    return missing is not None and missing.rpartition(".")[2].strip("_") == op.split(".")[1].strip("_").lower()
+    packet = op.rpartition(".")[0]
+    # Core ML names an operator without its namespace, and with or without its underscores.
+    return missing is not None and (missing == packet or missing.strip("_") == op.split(".")[1].strip("_").lower())
 
 
 def known_cause(error: str) -> str | None:

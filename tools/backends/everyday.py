@@ -115,7 +115,7 @@ def _sequences() -> Iterator[Case]:
     yield nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), x
     yield nn.TransformerDecoderLayer(8, 2, 16, batch_first=True), x, randn(2, 4, 8)
     q, k, v = randn(2, 4, 3, 8), randn(2, 4, 3, 8), randn(2, 4, 3, 8)
-    attend = F.scaled_dot_product_attention
+    attend: Any = F.scaled_dot_product_attention
     yield attend, q, k, v
     yield attend, q[0], k[0], v[0]
     yield attend, q, k, v, torch.ones(3, 3).tril().bool()
@@ -162,8 +162,8 @@ def _resampling() -> Iterator[Case]:
         yield (lambda theta, aligned=aligned: F.affine_grid(theta, [2, 3, 5, 4], aligned)), randn(2, 2, 3)
     for layer in (nn.PixelShuffle(2), nn.PixelUnshuffle(2), nn.ChannelShuffle(2), nn.Unflatten(1, (2, 2))):
         yield layer, x
-    for layer in (nn.Unfold(2), nn.Unfold(2, stride=2), nn.Unfold(3, padding=1), nn.Unfold(2, dilation=2)):
-        yield layer, x
+    for unfold in (nn.Unfold(2), nn.Unfold(2, stride=2), nn.Unfold(3, padding=1), nn.Unfold(2, dilation=2)):
+        yield unfold, x
     yield nn.Fold((4, 4), 2, stride=2), randn(2, 8, 4)
     yield nn.Fold((4, 4), 2), randn(2, 8, 9)
     yield nn.Fold((3, 3), 3, padding=1), randn(2, 9, 9)
@@ -265,7 +265,7 @@ _TENSOR_CODE: list[Callable[[Any], Any]] = [
     lambda x: (x.scatter(2, x.argmax(2, True), 1.0), x.scatter(2, x.argmax(2, True), x * 2)),
     lambda x: x.scatter_add(2, x.argmax(2, True), x[..., :1]),
     *(
-        lambda x, how=how, own=own: x.scatter_reduce(2, x.argmax(2, True), x[..., :1], how, include_self=own)  # type: ignore[misc]
+        lambda x, how=how, own=own: x.scatter_reduce(2, x.argmax(2, True), x[..., :1], how, include_self=own)
         for how in ("sum", "prod", "mean", "amax", "amin")
         for own in (True, False)
     ),

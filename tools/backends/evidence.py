@@ -9,13 +9,14 @@ from pathlib import Path
 
 from pt2check.analysis.backends.sites import CallSite, Site, sites_of
 from pt2check.analysis.usage import Usage
+from pt2check.catalog.backends import VALUE_ROLES
 from pt2check.limits import Limits
 from pt2check.program.findings import Log
 from pt2check.readers import inputs
-from tools.backends.complaints import known_cause, missing_dtype
+from tools.backends.complaints import known_cause, lacks_kernel, missing_dtype
 from tools.backends.journal import Entry, Journal, Mode, Outcome, program_file
 
-_WRITTEN = ("written", "true")
+_SECOND_CALL = {("written", "true"), ("unbounded", "true")}
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ def gather(journal: Journal) -> Evidence:
         sightings = sightings_in(program_file(journal.folder, entry.probe, entry.mode))
         for sighting in sightings if entry.outcome.result != "fails" else ():
             evidence.converted.setdefault(sighting.op, set()).add(sighting)
-            # Other probes give the right results whatever becomes of their state.
-            shows_state = entry.subject == "weight" or sighting.op != "weight" or _WRITTEN not in sighting.traits
-            if entry.outcome.result == "matches" and shows_state:
+            # Only the probes about these traits make the second call that shows their faults.
+            was_tried = entry.subject == sighting.op or _SECOND_CALL.isdisjoint(sighting.traits)
+            if entry.outcome.result == "matches" and was_tried:
                 evidence.matched.setdefault(sighting.op, set()).add(sighting)
         if not entry.outcome.sound and "+" not in entry.probe:
             evidence.troubles.append(Trouble(entry, sightings, tuple(_remedies(entry, journal))))
@@ -93,17 +94,32 @@ def _remedies(entry: Entry, journal: Journal) -> Iterator[str]:
 
 def culprits(trouble: Trouble, worked: dict[str, set[Sighting]]) -> list[Sighting]:
     """The sites that the trouble can be put down to. None of them ever worked, and none is only a guess."""
-    suspects = [sighting for sighting in trouble.sightings if sighting not in worked.get(sighting.op, ())]
-    error = trouble.outcome.error
-    if (dtype := missing_dtype(error)) and not trouble.entry.subject:
-        if trouble.entry.mode != "plain":
-            return []
-        return [sighting for sighting in suspects if dtype in sighting.dtypes.split("+")]
-    if trouble.entry.subject and trouble.entry.mode == "plain":
-        suspects = [sighting for sighting in suspects if sighting.op == trouble.entry.subject]
-    elif trouble.outcome.result != "fails":
+    entry, error = trouble.entry, trouble.outcome.error
+    suspects = [seen for seen in trouble.sightings if seen not in worked.get(seen.op, ())]
+    subject = entry.subject if entry.mode == "plain" else None
+    if subject and "#" in entry.probe and not lacks_kernel(error):
+        # The converter may have stopped at a dtype that it never took as an input or output.
+        values = [seen for seen in suspects if seen.op in VALUE_ROLES]
+        if strange := [seen for seen in values if seen.dtypes not in {good.dtypes for good in worked.get(seen.op, ())}]:
+            is_complex = "complex" in (known_cause(error) or "") and trouble.outcome.result == "fails"
+            return [seen for seen in strange if is_complex and seen.op == "output"]
+    if subject in VALUE_ROLES or (subject and "#" in entry.probe):
+        return _alone([seen for seen in suspects if seen.op == subject])
+    if trouble.outcome.result != "fails":
         return []
-    elif len(suspects) > 1 or not known_cause(error):
-        words = set(re.findall(r"\w+", error))
-        suspects = [sighting for sighting in suspects if "." in sighting.op and sighting.op.split(".")[1] in words]
+    if (dtype := missing_dtype(error)) and entry.mode == "plain":
+        return [seen for seen in suspects if dtype in seen.dtypes.split("+")]
+
+    calls = [seen for seen in suspects if seen.op not in VALUE_ROLES]
+    cause = known_cause(error) or ""
+    if named := [seen for seen in calls if re.search(rf"[`.]{re.escape(seen.op.split('.')[1])}`", cause)]:
+        return _alone(named)
+    if subject and subject.startswith("higher_order."):
+        return _alone([seen for seen in calls if seen.op == subject])
+    if subject:
+        return [seen for seen in _alone(calls) if seen.op == subject]
+    return _alone(suspects) if cause else []
+
+
+def _alone(suspects: list[Sighting]) -> list[Sighting]:
     return suspects if len(suspects) == 1 else []

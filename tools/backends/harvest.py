@@ -66,7 +66,7 @@ def calls_of(program: ExportedProgram) -> list[Call]:
 
 def _traits(call: Call) -> set[tuple[object, ...]]:
     """A coarse description of a call: two with the same traits are likely to meet the same fate."""
-    given = {**dict(enumerate(call.args)), **call.kwargs}
+    given: dict[object, Any] = dict([*enumerate(call.args), *call.kwargs.items()])
     traits: set[tuple[object, ...]] = {("given", *given), ("used", call.used)}
     traits.add(("shapes differ", len({operand.tensor.shape for operand in call.operands}) > 1))
     for place, value in given.items():

@@ -7,12 +7,23 @@ from pt2check.catalog.backends import ABSENT
 # Traits with their values. Every trait that any probe of the operator has is there, if only as absent.
 Key = frozenset[tuple[str, str]]
 
-# Where an operator never worked, nothing shows which traits matter. These seldom do.
-_INCIDENTAL = ("rank", "value", "axis", "length", "shapes_differ", "divides")
+# The details of an argument that vary from probe to probe by chance, and seldom matter.
+_INCIDENTAL = ("rank", "value", "axis", "length", "shapes_differ")
+# Arguments that take their dtype from another, and that a call may leave out or give as a number.
+_FOLLOWERS = ("bias", "weight", "running_mean", "running_var", "attn_mask", "other")
 
 
 def filled(traits: Key, names: set[str]) -> Key:
     return traits | {(name, ABSENT) for name in names - {name for name, _ in traits}}
+
+
+def _is_incidental(name: str) -> bool:
+    return name.rpartition(".")[2] in _INCIDENTAL
+
+
+def _novel(traits: Key, worked: Sequence[Key]) -> Key:
+    """Those that no site that worked has, which makes them the likeliest causes."""
+    return traits.difference(*worked)
 
 
 def shared_traits(failed: Sequence[Key], worked: Sequence[Key]) -> Iterator[tuple[Key, list[Key]]]:
@@ -21,46 +32,65 @@ def shared_traits(failed: Sequence[Key], worked: Sequence[Key]) -> Iterator[tupl
     while left:
         common, group = left[0], [left[0]]
         for other in sorted(left[1:], key=lambda other: -len(other & group[0])):
-            if not any(common & other <= good for good in worked):
+            if not worked or _keeps_the_cause(common, other, worked):
                 common &= other
                 group.append(other)
         yield common, group
         left = [key for key in left if key not in group]
 
 
+def _keeps_the_cause(one: Key, other: Key, worked: Sequence[Key]) -> bool:
+    """Two dtypes may each be a cause, and what the two calls share is then innocent, though it never worked."""
+    shared = one & other
+    if any(shared <= good for good in worked):
+        return False
+    novel_arguments = {name for name, _ in _novel(shared, worked)}
+    return all(name.rpartition(".")[0] in novel_arguments for name, _ in _novel(one ^ other, worked))
+
+
 def telling_traits(common: Key, worked: Sequence[Key]) -> Key:
     """All in which the failures differ from the most similar site that worked, and so on until none is left."""
     key: Key = frozenset()
     while contradicting := [good for good in worked if key <= good]:
-        key |= min(
-            (common - good for good in contradicting), key=lambda differences: (len(differences), sorted(differences))
-        )
-    return _without_echoes(key, worked)
+        differences = (common - good for good in contradicting)
+        key |= min(differences, key=lambda traits: (len(traits), sorted(traits)))
+    novel = _novel(key, worked)
+    for trait in sorted(key):
+        smaller = key - {trait}
+        if _is_dispensable(*trait, dict(smaller), novel) and not any(smaller <= good for good in worked):
+            key = smaller
+    # A failure in an unusual dtype says nothing about the usual one.
+    return key | {(name, value) for name, value in common if name == "self.dtype" and value not in ("float32", ABSENT)}
 
 
-def _without_echoes(key: Key, worked: Sequence[Key]) -> Key:
-    """Drop what only follows from another trait, such as the result's rank from the input's."""
-    traits = dict(key)
-    for name, value in sorted(key):
-        owner, _, detail = name.rpartition(".")
-        follows = owner == "result" and any(other.endswith(f".{detail}") and other != name for other in traits)
-        follows |= bool(owner) and owner in traits and value == ABSENT
-        follows |= detail.startswith("dynamic_") and "true" in (traits.get("dim.dynamic"), traits.get("dims.dynamic"))
-        smaller = frozenset(item for item in traits.items() if item[0] != name)
-        if follows and not any(smaller <= good for good in worked):
-            del traits[name]
-    return frozenset(traits.items())
+def _is_dispensable(name: str, value: str, others: dict[str, str], novel: Key) -> bool:
+    """Whether a trait only follows from another in the key, or came by chance beside a likelier cause."""
+    owner, _, detail = name.rpartition(".")
+    if name == "result.rank" and any(other.endswith("rank") for other in others):
+        return True
+    # The result's dtype stays, since it tells a call in one dtype from one that promotes to another.
+    if detail == "dtype" and owner in _FOLLOWERS and others.get("result.dtype") == value:
+        return any(other.endswith(".dtype") and other != "result.dtype" for other in others)
+    if value == ABSENT and (owner in others or "kind" in others):
+        return True
+    if detail.startswith("dynamic_") and "true" in (others.get("dim.dynamic"), others.get("dims.dynamic")):
+        return True
+    has_likely_cause = any(
+        not _is_incidental(cause) or (cause, how) == ("pad.value", "negative") for cause, how in novel
+    )
+    return has_likely_cause and (name, value) not in novel and (_is_incidental(name) or owner in others)
 
 
-def plausible_traits(common: Key, lacks_kernel: bool) -> Key:
-    """For an operator that never worked. If it decomposes into one that is missing, only its modes can matter."""
-    kept = {(name, value) for name, value in common if name.rpartition(".")[2] not in _INCIDENTAL}
+def plausible_traits(common: Key, probes: int, lacks_kernel: bool) -> Key:
+    """For an operator that never worked, so that nothing shows which traits matter.
+
+    If it decomposes into one that is missing, only its modes can. After a single probe, any trait may.
+    """
     if lacks_kernel:
         plain = ("tensor", "list", "int", "float", "none", "true", "false", ABSENT)
-        return frozenset((name, value) for name, value in kept if "." not in name and value not in plain)
-    return frozenset(
-        (name, value) for name, value in kept if value != "tensor" and ("." not in name or value != ABSENT)
-    )
+        return frozenset((name, value) for name, value in common if "." not in name and value not in plain)
+    said = {(name, value) for name, value in common if value != "tensor" and ("." not in name or value != ABSENT)}
+    return frozenset((name, value) for name, value in said if probes == 1 or not _is_incidental(name))
 
 
 def alternatives(key: Key, common: Key, worked: Iterable[Key]) -> dict[str, tuple[str, ...]]:

@@ -1,5 +1,6 @@
 """The rounds of the sweep, in the order of their worth."""
 
+import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -9,13 +10,22 @@ import torch
 
 from tools.backends import variants
 from tools.backends.bench import Bench
+from tools.backends.contrasts import contrasting_models
 from tools.backends.everyday import everyday_models
 from tools.backends.harvest import calls_of, varied
 from tools.backends.opinfo import opinfo_calls
 from tools.backends.probes import Call, Whole
 from tools.backends.situations import input_probe_name, situations
 
-_COMMON_DTYPES = (torch.float16, torch.int64, torch.float64, torch.bfloat16, torch.bool, torch.int32)
+# The operators that nearly every model has, which are the first to be tried in other dtypes and with dynamic sizes.
+_STAPLES = (
+    "linear conv1d conv2d conv_transpose2d convolution addmm mm bmm matmul einsum embedding layer_norm batch_norm "
+    "group_norm softmax log_softmax scaled_dot_product_attention relu gelu silu sigmoid tanh max_pool2d avg_pool2d "
+    "adaptive_avg_pool2d upsample_nearest2d upsample_bilinear2d add sub mul div pow neg abs exp log sqrt rsqrt erf "
+    "sin clamp maximum remainder floor_divide eq gt where masked_fill sum mean amax max argmax cumsum topk sort cat "
+    "index gather pad tril flip to __and__ bitwise_and bitwise_not"
+)
+_COMMON_DTYPES = (torch.int64, torch.float16, torch.float64, torch.bfloat16, torch.bool, torch.int32)
 _RARE_DTYPES = (torch.uint8, torch.int8, torch.int16, torch.complex64)
 
 
@@ -25,9 +35,12 @@ def _kept(folder: Path, name: str, make: Callable[[], Iterable[Call]]) -> list[C
     if not file.exists():
         torch.manual_seed(0)
         calls = list(make())
-        file.write_bytes(pickle.dumps(calls))
+        draft = file.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(pickle.dumps(calls))
+        draft.replace(file)
     kept: list[Call] = pickle.loads(file.read_bytes())
-    return kept
+    # Another namespace is there only once its module has been imported.
+    return [call for call in kept if call.op.startswith(("aten.", "prims."))]
 
 
 def _calls_in(models: Iterable[Whole]) -> Iterator[Call]:
@@ -43,6 +56,12 @@ def _calls_in(models: Iterable[Whole]) -> Iterator[Call]:
 
 def _everyday(folder: Path) -> list[Call]:
     return _kept(folder, "everyday", lambda: varied(_calls_in(everyday_models()), most=16))
+
+
+def _contrasts(folder: Path) -> list[Call]:
+    return _kept(
+        folder, "contrasts", lambda: (call for model in contrasting_models() for call in calls_of(model.export()))
+    )
 
 
 def _opinfo(folder: Path) -> list[Call]:
@@ -62,6 +81,10 @@ def _common(folder: Path) -> list[Call]:
     return variants.typical(_everyday(folder))
 
 
+def _staples(folder: Path) -> list[Call]:
+    return [call for call in _common(folder) if call.op.split(".")[1] in _STAPLES.split()]
+
+
 def _uncommon(folder: Path) -> list[Call]:
     common = {call.op for call in _everyday(folder)}
     return [call for call in variants.typical(_opinfo(folder)) if call.op not in common]
@@ -76,10 +99,15 @@ ROUNDS: dict[str, Callable[[Path], Iterable[Whole | Call]]] = {
     "situations": lambda folder: situations(),
     "everyday": _everyday,
     "uncommon": _uncommon,
-    "architectures": _architectures,
-    "dtypes": partial(_in_dtypes, _common, _COMMON_DTYPES),
+    "staple-dtypes": partial(_in_dtypes, _staples, _COMMON_DTYPES),
+    "contrasts": _contrasts,
+    "doubts": _opinfo,
+    "staple-rare-dtypes": partial(_in_dtypes, _staples, _RARE_DTYPES),
+    "staple-dynamic": lambda folder: variants.with_dynamic_sizes(_staples(folder)),
     "roles": lambda folder: variants.with_other_roles(_common(folder)),
+    "architectures": _architectures,
     "opinfo": _opinfo,
+    "dtypes": partial(_in_dtypes, _common, _COMMON_DTYPES),
     "dynamic": lambda folder: variants.with_dynamic_sizes(_common(folder)),
     "models": lambda folder: everyday_models(),
     "constants": lambda folder: variants.on_constants(_common(folder)),
@@ -95,7 +123,9 @@ def probes_of(name: str, folder: Path) -> list[Whole | Call]:
     return list(ROUNDS[name](folder))
 
 
-def worth_trying(call: Call, bench: Bench) -> bool:
-    """A call says nothing about its operator if the converter refuses the dtype of one of its inputs anyway."""
+def worth_trying(call: Call, round_name: str, bench: Bench) -> bool:
+    if round_name == "doubts" and not bench.is_in_doubt(call.op):
+        return False
+    # A call says nothing about its operator if the converter refuses the dtype of one of its inputs anyway.
     inputs = (bench.outcome(input_probe_name(x.tensor.dtype)) for x in call.operands if not x.constant)
     return not any(outcome and outcome.result == "fails" for outcome in inputs)

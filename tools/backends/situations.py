@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn, randn
 from torch._higher_order_ops import associative_scan, scan, while_loop
-from torch._higher_order_ops.map import map as map_rows
+from torch._higher_order_ops.map import map as higher_order_map
 from torch.export import Dim
 from torch.nn import functional as F
 
@@ -31,6 +31,21 @@ def input_probe_name(dtype: torch.dtype) -> str:
     return f"input of {dtype}"
 
 
+def _inside_at_rank(rank: int) -> Iterator[Whole]:
+    order = [0, *range(rank - 1, 0, -1)]
+    codes: dict[str, Callable[[Any], Any]] = {
+        "permute": lambda x: x.permute(order),
+        "add": lambda x: x + x,
+        "mul": lambda x: x * 2,
+        "relu": torch.relu,
+        "sum": lambda x: x.sum(1),
+        "transpose": lambda x: x.transpose(1, 3),
+        "contiguous": lambda x: x.permute(order).contiguous(),
+    }
+    for name, code in codes.items():
+        yield Whole(f"{name} at rank {rank}", lambda x, f=code: f(x.view([2] * rank)).reshape(-1), (randn(2**rank),))
+
+
 def _interfaces() -> Iterator[Whole]:
     x = torch.rand(2, 3) * 4
     for dtype in (getattr(torch, name) for name in _DTYPES.split()):
@@ -46,17 +61,7 @@ def _interfaces() -> Iterator[Whole]:
             f"output of rank {rank}", lambda x, r=rank: (x + 1).reshape([2] * r), (given.flatten(),), None, "output"
         )
         if rank > 4:
-            flat, order = given.flatten(), [0, *range(rank - 1, 0, -1)]
-            for name, code in {
-                "permute": lambda x, order=order: x.permute(order),
-                "add": lambda x: x + x,
-                "mul": lambda x: x * 2,
-                "relu": torch.relu,
-                "sum": lambda x: x.sum(1),
-                "transpose": lambda x: x.transpose(1, 3),
-                "contiguous": lambda x, order=order: x.permute(order).contiguous(),
-            }.items():
-                yield Whole(f"{name} at rank {rank}", lambda x, r=rank, f=code: f(x.view([2] * r)).reshape(-1), (flat,))
+            yield from _inside_at_rank(rank)
     for value in (3, 0.5, True, None, "text"):
         yield Whole(f"input {value!r}", lambda x, _: x + 1, (x, value), subject="input")
         yield Whole(f"output {value!r}", lambda x, value=value: (x + 1, value), (x,), subject="output")
@@ -127,6 +132,7 @@ def _with_autocast(enabled: bool) -> Callable[[torch.Tensor], torch.Tensor]:
 
 def _control_flow() -> Iterator[Whole]:
     x = randn(3, 4)
+    map_rows: Any = higher_order_map
     layers = {"a": nn.Linear(4, 4), "b": nn.Linear(4, 4)}
     flows: dict[str, list[Any]] = {
         "cond": [
@@ -143,7 +149,7 @@ def _control_flow() -> Iterator[Whole]:
             lambda x: scan(lambda total, row: (total + row, row.sin()), x[0] * 2, x),
         ],
         "map_impl": [lambda x: map_rows(torch.sin, x), lambda x: map_rows(lambda row, y: row + y, x, x[0] * 2)],
-        "associative_scan": [lambda x: associative_scan(lambda a, b: a + b, x, 0)],
+        "associative_scan": [lambda x: associative_scan(lambda a, b: a + b, x, 0, combine_mode="generic")],
         "wrap_with_set_grad_enabled": [_without_gradients],
         "wrap_with_autocast": [_with_autocast(False), _with_autocast(True)],
     }

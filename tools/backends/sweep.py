@@ -27,24 +27,24 @@ _TURN = 120
 _OUR_FAULT = 70
 
 
-def _work(folder: Path, backends: list[str], probes: list[Whole | Call], underway: Path) -> None:
+def _work(folder: Path, backends: list[str], name: str, probes: list[Whole | Call], underway: Path) -> None:
     benches = [Bench(folder, backend, underway) for backend in backends]
     for start in range(0, len(probes), _TURN):
         turn = probes[start : start + _TURN]
         for bench in benches:
             for whole in (probe for probe in turn if isinstance(probe, Whole)):
                 bench.run_whole(whole)
-            bench.run_calls([call for call in turn if isinstance(call, Call) and worth_trying(call, bench)])
+            bench.run_calls([call for call in turn if isinstance(call, Call) and worth_trying(call, name, bench)])
 
 
-def _work_through_crashes(folder: Path, backends: list[str], probes: list[Whole | Call]) -> None:
+def _work_through_crashes(folder: Path, backends: list[str], name: str, probes: list[Whole | Call]) -> None:
     """A child does the work. If a converter kills it, that is the probe's outcome, and a new child goes on."""
     underway = folder / f"underway-{backends[0]}.json"
     while True:
         underway.unlink(missing_ok=True)
         if os.fork() == 0:
             try:
-                _work(folder, backends, probes, underway)
+                _work(folder, backends, name, probes, underway)
             except BaseException:
                 traceback.print_exc()
                 os._exit(_OUR_FAULT)
@@ -74,7 +74,7 @@ def main(folder: Path, backends: tuple[str, ...], rounds: tuple[str, ...]) -> No
         probes = probes_of(name, folder)
         click.echo(f"{time.strftime('%X')} {name}: {len(probes)} probes")
         shortcuts.freeze_heap()
-        _work_through_crashes(folder, chosen, probes)
+        _work_through_crashes(folder, chosen, name, probes)
 
 
 if __name__ == "__main__":

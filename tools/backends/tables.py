@@ -4,6 +4,7 @@ python -m tools.backends.tables FOLDER [--unexplained]
 """
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pt2check.catalog
 from pt2check.catalog.backends import ABSENT, VALUE_ROLES, Converter, Effect, Measured, Obstacle
 from pt2check.common.grouping import grouped
 from tools.backends import keys
-from tools.backends.complaints import gist, lacks_operator, missing_operator, reason
+from tools.backends.complaints import gist, lacks_kernel, missing_operator, reason
 from tools.backends.evidence import Evidence, Sighting, Trouble, culprits, gather
 from tools.backends.journal import Journal
 
@@ -55,7 +56,7 @@ class Derivation:
     def _take(self, troubles: list[Trouble]) -> None:
         changed = set()
         for trouble in troubles:
-            if self._explained(trouble):
+            if self._explained(trouble) or _may_be_a_tie(trouble):
                 continue
             found = culprits(trouble, self._worked(trouble.outcome.result == "fails"))
             for sighting in found:
@@ -91,7 +92,10 @@ class Derivation:
             for common, group in keys.shared_traits(list(failed), worked):
                 troubles = [trouble for key in group for trouble in failed[key]]
                 error = troubles[0].outcome.error
-                key = _key(op, common, worked, error)
+                if effect != "fails" and not worked and len(group) == 1:
+                    # With nothing to compare it with, one wrong result may be the probe's own doing.
+                    continue
+                key = _key(op, common, worked, error, len(group))
                 yield Obstacle(
                     effect,
                     stage,
@@ -111,14 +115,23 @@ class Derivation:
         return table
 
 
-def _key(op: str, common: keys.Key, worked: list[keys.Key], error: str) -> keys.Key:
-    is_missing = missing_operator(error) is not None
+def _may_be_a_tie(trouble: Trouble) -> bool:
+    """Among equal values, as there are in a coarse dtype, any index is right."""
+    ranks = re.search(r"sort|topk|argm|\.(max|min|median|mode|kthvalue)\.|with_indices", trouble.entry.subject or "")
+    is_coarse = any(seen.op == "input" and seen.dtypes != "float32" for seen in trouble.sightings)
+    return trouble.outcome.result == "differs" and bool(ranks) and is_coarse
+
+
+def _key(op: str, common: keys.Key, worked: list[keys.Key], error: str, probes: int) -> keys.Key:
+    is_missing = lacks_kernel(error)
     if worked:
         key = keys.telling_traits(common, worked)
-    elif op.startswith("higher_order.") or (op not in VALUE_ROLES and lacks_operator(error, op)):
+    elif op.startswith("higher_order.") or (
+        op not in VALUE_ROLES and op.split(".")[1] in (missing_operator(error) or "")
+    ):
         return frozenset()
     else:
-        key = keys.plausible_traits(common, is_missing)
+        key = keys.plausible_traits(common, probes, is_missing)
     # A converter may compute a call on constants by itself, and then needs no kernel for it.
     return key if is_missing else key | (common & {("constant", ABSENT)})
 
@@ -126,8 +139,10 @@ def _key(op: str, common: keys.Key, worked: list[keys.Key], error: str) -> keys.
 def _merged(obstacles: list[Obstacle]) -> list[Obstacle]:
     """Obstacles that differ only in the value of one trait become one. Those that stop the conversion come first."""
     merged: list[Obstacle] = []
-    for new in obstacles:
+    for new in sorted(obstacles, key=lambda obstacle: len(obstacle.when)):
         for index, old in enumerate(merged):
+            if old.effect == new.effect and old.when.keys() <= new.when.keys() and old.applies(_sample(new)):
+                break
             alike = (old.effect, old.stage, old.reason, old.remedies) == (
                 new.effect,
                 new.stage,
@@ -142,6 +157,10 @@ def _merged(obstacles: list[Obstacle]) -> list[Obstacle]:
         else:
             merged.append(new)
     return sorted(merged, key=lambda obstacle: (obstacle.effect != "fails", len(obstacle.when)))
+
+
+def _sample(obstacle: Obstacle) -> dict[str, str]:
+    return {name: values[0] for name, values in obstacle.when.items()}
 
 
 def _converter(journal: Journal) -> Converter:

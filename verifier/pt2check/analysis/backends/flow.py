@@ -2,10 +2,12 @@
 
 from msgspec import Struct
 
-from pt2check.analysis.usage import Usage
 from pt2check.program.graph import Graph, Node
-from pt2check.program.model import USER_INPUTS
+from pt2check.program.model import USER_INPUTS, Program
 from pt2check.program.regions import HIGHER_ORDER, CallShapeError, regions_of
+
+# Export inserts these, and converters drop them.
+_ASSERTIONS = ("torch.ops.aten._assert_", "torch.ops.aten.sym_constrain_range")
 
 
 class Flow(Struct):
@@ -13,16 +15,12 @@ class Flow(Struct):
 
     variable: set[str]
     needed: set[str]
-    # The nodes whose results or effects are needed.
-    live: list[Node]
+    # The nodes that have no effect, and no result that is needed.
+    dead: set[Node]
 
 
-def flows(usage: Usage, written: set[str]) -> list[Flow]:
-    """One for each graph. `written` holds the inputs of the top graph that the program changes."""
-    program = usage.program
-    writers = {
-        group.target for callee, group in usage.call_groups if callee.schema is not None and callee.schema.written
-    }
+def flows(program: Program, writers: set[str], written: set[str]) -> list[Flow]:
+    """One for each graph. `writers` are the targets that work in place, and `written` the inputs that change."""
     weights = {spec.argument.name for spec in program.input_specs if spec.kind not in USER_INPUTS}
     constant_inputs: dict[int, set[str | None]] = {0: weights - written}
     found = []
@@ -34,7 +32,7 @@ def flows(usage: Usage, written: set[str]) -> list[Flow]:
                 variable.update(node.results)
                 if node.target in writers:
                     _mark_written(graph, node, variable)
-            if node.target.startswith(HIGHER_ORDER):
+            if len(program.graphs) > 1 and node.target.startswith(HIGHER_ORDER):
                 constant_inputs |= _constant_operands(node, variable)
         found.append(Flow(variable, *_needed(graph, writers)))
     return found
@@ -63,11 +61,15 @@ def _constant_operands(node: Node, variable: set[str]) -> dict[int, set[str | No
     }
 
 
-def _needed(graph: Graph, writers: set[str]) -> tuple[set[str], list[Node]]:
+def _needed(graph: Graph, writers: set[str]) -> tuple[set[str], set[Node]]:
     needed = {name for argument in graph.outputs for name in argument.names}
-    live = []
+    dead = set()
     for node in reversed(graph.nodes):
-        if not needed.isdisjoint(node.results) or not node.results or node.target in writers:
+        has_effect = node.target in writers or not (node.results or node.target.startswith(_ASSERTIONS))
+        # A graph that a higher-order operator calls may write to its operands.
+        has_effect |= bool(writers) and node.target.startswith(HIGHER_ORDER)
+        if has_effect or not needed.isdisjoint(node.results):
             needed.update(node.reads)
-            live.append(node)
-    return needed, live[::-1]
+        else:
+            dead.add(node)
+    return needed, dead

@@ -1,6 +1,6 @@
 """The sites of a program: each distinct call, input, output and weight that a converter has to deal with."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from pt2check.analysis.backends.flow import Flow, flows
@@ -8,35 +8,29 @@ from pt2check.analysis.backends.traits import Traits, call_traits, tensor_traits
 from pt2check.analysis.mutations import mutated_inputs
 from pt2check.analysis.usage import Usage
 from pt2check.catalog.callees import Callee, named_arguments
-from pt2check.program.graph import Graph, Node
+from pt2check.program.graph import CallGroup, Graph, Node
 from pt2check.program.model import USER_INPUTS, Program, Spec
 from pt2check.program.values import Symbolic, Tensor
 
 
 class Site:
-    # An operator, or `input`, `output` or `weight`.
-    op: str
-    tensors: list[Tensor]
     traits: Traits
 
-    @cached_property
-    def dtypes(self) -> str:
-        return "+".join(sorted({tensor.dtype for tensor in self.tensors}))
-
-    @cached_property
-    def dynamic(self) -> bool:
-        return any(isinstance(size, Symbolic) for tensor in self.tensors for size in tensor.sizes)
+    def __init__(self, op: str, tensors: list[Tensor]) -> None:
+        # An operator, or `input`, `output` or `weight`.
+        self.op = op
+        self.dtypes = "+".join(sorted({tensor.dtype for tensor in tensors}))
+        self.dynamic = Symbolic in {type(size) for tensor in tensors for size in tensor.sizes}
 
 
 class CallSite(Site):
     """Calls that are alike in all that a converter can see."""
 
     def __init__(self, callee: Callee, node: Node, graph: Graph, flow: Flow) -> None:
-        self.op = callee.name
+        super().__init__(callee.name, tensors_of(node.reads + node.results, graph))
         self.callee = callee
         self.nodes = [node]
         self.graph = graph
-        self.tensors = tensors_of(node.reads + node.results, graph)
         self._flow = flow
 
     @cached_property
@@ -49,8 +43,7 @@ class ValueSite(Site):
     """Inputs, outputs or weights with the same traits."""
 
     def __init__(self, op: str, tensor: Tensor | None, traits: Traits) -> None:
-        self.op = op
-        self.tensors = [tensor] if tensor else []
+        super().__init__(op, [tensor] if tensor else [])
         self.traits = traits
         self.specs: list[Spec] = []
         # The node that writes to each, by its name.
@@ -58,49 +51,56 @@ class ValueSite(Site):
 
 
 def sites_of(usage: Usage) -> list[CallSite | ValueSite]:
-    written = _written(usage)
-    by_graph = flows(usage, set(written))
-    values = _value_sites(usage.program, by_graph[0], written)
-    calls = (_call_sites(usage, graph, flow) for graph, flow in zip(usage.program.graphs, by_graph, strict=True))
-    return [*values, *(site for sites in calls for site in sites)]
+    writers = {group.target for callee, group in usage.call_groups if callee.schema and callee.schema.written}
+    written = _written(usage, in_place=bool(writers))
+    by_graph = flows(usage.program, writers, set(written))
+    calls = (
+        site for callee, group in usage.call_groups for site in _call_sites(callee, group, usage.program, by_graph)
+    )
+    return [*_value_sites(usage.program, by_graph[0], written), *calls]
 
 
-def _written(usage: Usage) -> dict[str, Node | None]:
+def _written(usage: Usage, in_place: bool) -> dict[str, Node | None]:
+    """The inputs and weights that the program changes, by name, each with the node that does it."""
     program = usage.program
+    changes = [spec for spec in program.output_specs if spec.kind.endswith("_mutation")]
+    if not in_place and not changes:
+        return {}
     written = mutated_inputs(usage)
     names = {spec.target: spec.name for spec in program.input_specs if spec.kind in ("buffer", "parameter")}
-    for spec in program.output_specs:
-        if spec.kind in ("buffer_mutation", "parameter_mutation") and spec.target in names:
+    for spec in changes:
+        if spec.kind != "user_input_mutation" and spec.target in names:
             written[names[spec.target]] = program.graph.bindings.producers.get(spec.name)
     return written
 
 
-def _call_sites(usage: Usage, graph: Graph, flow: Flow) -> Iterator[CallSite]:
+def _call_sites(callee: Callee, group: CallGroup, program: Program, by_graph: list[Flow]) -> Iterable[CallSite]:
+    # The calls of a group have their literals in the same places. A dict cannot be hashed, and has no traits.
+    first = group.nodes[0]
+    literals = [i for i, argument in enumerate(first.arguments) if not argument.names and "dict" not in argument.type]
     sites: dict[object, CallSite] = {}
-    info_of, is_variable, is_needed = graph.values.get, flow.variable.__contains__, flow.needed.__contains__
-    for node in flow.live:
-        literals = [argument for argument in node.arguments if not argument.names and argument.kind != "dict"]
-        results_read = tuple(map(is_needed, node.results)) if len(node.outputs) > 1 else None
+    for node in group.nodes:
+        graph, flow = program.graphs[node.graph], by_graph[node.graph]
+        if node in flow.dead:
+            continue
         key = (
-            node.target,
-            node.slots,
-            results_read,
-            *literals,
-            *map(info_of, node.reads),
-            *map(info_of, node.results),
-            *map(is_variable, node.reads),
+            *map(node.arguments.__getitem__, literals),
+            *map(graph.values.get, node.reads),
+            *map(flow.variable.__contains__, node.reads),
+            *map(graph.values.get, node.results),
+            len(node.results) > 1 and flow.needed.isdisjoint(node.results[1:]),
         )
         if site := sites.get(key):
             site.nodes.append(node)
         else:
-            sites[key] = CallSite(usage.callee(node.target), node, graph, flow)
-    return iter(sites.values())
+            sites[key] = CallSite(callee, node, graph, flow)
+    return sites.values()
 
 
-def _value_sites(program: Program, flow: Flow, written: dict[str, Node | None]) -> Iterator[ValueSite]:
+def _value_sites(program: Program, flow: Flow, written: dict[str, Node | None]) -> Iterable[ValueSite]:
     graph = program.graph
-    inputs = {spec.argument.name: _role(spec) for spec in program.input_specs}
     ports = [(_role(spec), spec) for spec in program.input_specs if spec.kind != "token"]
+    inputs = {spec.argument.name: role for role, spec in ports}
     ports += [("output", spec) for spec in program.user_outputs]
     sites: dict[object, ValueSite] = {}
     for role, spec in ports:
@@ -123,7 +123,7 @@ def _value_sites(program: Program, flow: Flow, written: dict[str, Node | None]) 
         sites[key].specs.append(spec)
         if is_written and (writer := written[spec.name]):
             sites[key].writers[spec.name] = writer
-    return iter(sites.values())
+    return sites.values()
 
 
 def _role(spec: Spec) -> str:

@@ -94,8 +94,10 @@ def _phrases(traits: Mapping[str, Sequence[str]]) -> Iterator[str]:
     for name, values in traits.items():
         argument, _, detail = name.rpartition(".")
         owner = "the result" if argument == "result" else quote(argument) if argument else "it"
-        # What an argument is like goes without saying where there is none, or where more is said of it.
+        # These go without saying: the details of an argument that is left out, and the dtype of the result.
         if argument and tuple(values) == (ABSENT,) and argument in traits:
+            continue
+        if name == "result.dtype" and any(other != name and given == values for other, given in traits.items()):
             continue
         if detail == "shapes_differ" and argument:
             yield f"in {owner} {_FLAGS[detail][ABSENT in values]}"

@@ -1,0 +1,68 @@
+"""Calls that differ in ways that `harvest.varied` cannot see, or that tell two possible causes of a failure apart."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import torch
+from torch import nn, randn
+from torch.nn import functional as F
+
+from tools.backends.probes import Whole
+
+
+def _cases() -> Iterator[tuple[Any, ...]]:
+    attend = partial(F.scaled_dot_product_attention, enable_gqa=True)
+    for heads in (1, 3):
+        shared = (randn(1, 6, 2, 4), randn(1, heads, 2, 4), randn(1, heads, 2, 4))
+        yield attend, *shared
+        yield partial(attend, is_causal=True), *shared
+    yield F.scaled_dot_product_attention, randn(1, 2, 3, 4), randn(1, 2, 5, 4), randn(1, 2, 5, 4)
+
+    image, volume = randn(1, 2, 6, 6), randn(1, 2, 4, 4, 4)
+    for divisor in (1, 5):
+        yield nn.AvgPool2d(2, padding=divisor // 5, divisor_override=divisor), image
+        yield nn.AvgPool3d(2, divisor_override=divisor), volume
+    yield nn.AvgPool2d(3, 2, 1, ceil_mode=True), image
+    for size in ((2, 2, 2), (3, 3, 3), (1, 2, 2), (1, 1, 1)):
+        yield nn.AdaptiveAvgPool3d(size), volume
+    for widths in ([-1, -1], [0, -2, 1, 1], [-1, 0, 0, -1]):
+        yield partial(F.pad, pad=widths), image
+    for widths in ([1, 1, 1, 1], [0, 2, 1, 0]):
+        yield partial(F.pad, pad=widths, mode="circular"), image
+    yield nn.Fold((4, 4), 3), randn(1, 9, 4)
+    yield nn.Fold((6, 6), 3, stride=3), randn(1, 18, 4)
+    yield nn.ConvTranspose3d(2, 2, 2, stride=2), volume
+    for layers, two_way in ((1, True), (2, False)):
+        yield nn.LSTM(3, 4, layers, batch_first=True, bidirectional=two_way, proj_size=2), randn(1, 2, 3)
+
+    rows, places = randn(3, 5), torch.tensor([[0, 2], [1, 3], [4, 0]])
+    for scatter in (torch.scatter, torch.scatter_add):
+        yield (lambda x, index, source, scatter=scatter: scatter(x, 1, index, source)), rows, places, randn(3, 2)
+    yield (lambda x, index, source: x.scatter(1, index, source)), image[0], image[0].argsort(1)[:, :2], randn(2, 2, 6)
+    yield torch.matmul, rows, randn(5)
+    yield torch.matmul, randn(3), rows
+    yield (lambda x: x @ torch.ones(5, 2)), rows
+    yield (lambda x: (x.clamp_min(0.5), x.clamp_min(1), x.clamp_max(1), x.clamp_max(0.5))), rows
+    yield (lambda x: (x.roll(1), x.diagonal(), x.diagonal(1), x[:1].squeeze(), F.softplus(x, 3))), rows
+    yield (
+        (lambda x: (F.hardshrink(x, 0.2), F.cosine_similarity(x, x[:1], -1), F.cosine_similarity(x, x, 1, 1e-6))),
+        rows,
+    )
+    yield (lambda x: (x.softmax(1).multinomial(1), x[0].softmax(0).multinomial(3))), rows
+    yield (lambda x: (x.unique(), x.unique(dim=0), x[0].unique(sorted=True, return_counts=True))), rows
+    counts = torch.tensor([2, 1, 3])
+    yield (lambda x, n: (x.repeat_interleave(n, 0), x[:, 0].repeat_interleave(n))), rows, counts
+    yield (lambda x, n: x.repeat_interleave(n, 0, output_size=6)), rows, counts
+    yield (lambda x: x.repeat_interleave(torch.tensor([2, 1, 3]), 0)), rows
+    yield (lambda x, mask: x.index_put((mask,), torch.tensor(1.0))), rows, rows > 0
+    yield (lambda x, mask: x[mask]), rows, rows[:, 0] > -9
+
+    numbers = torch.complex(rows, rows + 1)
+    yield (lambda z: (z + 1, z * 2, z + z, z * z, z.abs(), z.real, z.imag, z.conj(), torch.view_as_real(z))), numbers
+    yield (lambda z, x: (z + x, z * x, x + z, z @ z.T)), numbers, rows
+
+
+def contrasting_models() -> Iterator[Whole]:
+    for number, (model, *inputs) in enumerate(_cases()):
+        yield Whole(f"contrast {number}", model, tuple(inputs))
