@@ -1,5 +1,6 @@
 """Turns a journal into evidence: sites that worked, and sites that a failure can be put down to."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -13,8 +14,9 @@ from pt2check.catalog.backends import VALUE_ROLES
 from pt2check.limits import Limits
 from pt2check.program.findings import Log
 from pt2check.readers import inputs
+from tools.backends.architectures import PROBED
 from tools.backends.complaints import known_cause, lacks_kernel, missing_dtype
-from tools.backends.journal import Entry, Journal, Mode, Outcome, program_file
+from tools.backends.journal import Entry, Journal, Mode, Outcome, Result, program_file
 
 _SECOND_CALL = {("written", "true"), ("unbounded", "true")}
 
@@ -50,6 +52,14 @@ class Evidence:
     matched: dict[str, set[Sighting]] = field(default_factory=dict)
     troubles: list[Trouble] = field(default_factory=list)
 
+    def add(self, sightings: tuple[Sighting, ...], result: Result, subject: str | None = None) -> None:
+        for sighting in sightings if result != "fails" else ():
+            self.converted.setdefault(sighting.op, set()).add(sighting)
+            # Only the probes about these traits make the second call that shows their faults.
+            was_tried = subject == sighting.op or _SECOND_CALL.isdisjoint(sighting.traits)
+            if result == "matches" and was_tried:
+                self.matched.setdefault(sighting.op, set()).add(sighting)
+
 
 @cache
 def sightings_in(file: Path) -> tuple[Sighting, ...]:
@@ -72,15 +82,16 @@ def gather(journal: Journal) -> Evidence:
         if entry.mode == "shapes":
             continue
         sightings = sightings_in(program_file(journal.folder, entry.probe, entry.mode))
-        for sighting in sightings if entry.outcome.result != "fails" else ():
-            evidence.converted.setdefault(sighting.op, set()).add(sighting)
-            # Only the probes about these traits make the second call that shows their faults.
-            was_tried = entry.subject == sighting.op or _SECOND_CALL.isdisjoint(sighting.traits)
-            if entry.outcome.result == "matches" and was_tried:
-                evidence.matched.setdefault(sighting.op, set()).add(sighting)
+        evidence.add(sightings, entry.outcome.result, entry.subject)
         if not entry.outcome.sound and "+" not in entry.probe:
             evidence.troubles.append(Trouble(entry, sightings, tuple(_remedies(entry, journal))))
     return evidence
+
+
+def add_architectures(evidence: Evidence, folder: Path, backend: str) -> None:
+    for name, results in json.loads((folder / "truth.json").read_text())["cases"].items():
+        if name.removesuffix(".pt2").partition("_")[0] in PROBED:
+            evidence.add(sightings_in(folder / name), results[backend]["run"])
 
 
 def _remedies(entry: Entry, journal: Journal) -> Iterator[str]:

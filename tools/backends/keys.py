@@ -66,6 +66,8 @@ def telling_traits(common: Key, worked: Sequence[Key]) -> Key:
 def _is_dispensable(name: str, value: str, others: dict[str, str], novel: Key) -> bool:
     """Whether a trait only follows from another in the key, or came by chance beside a likelier cause."""
     owner, _, detail = name.rpartition(".")
+    if {"grouped_heads", "src_exceeds_index"} & others.keys() and name not in others and "dtype" not in name:
+        return True
     if name == "result.rank" and any(other.endswith("rank") for other in others):
         return True
     # The result's dtype stays, since it tells a call in one dtype from one that promotes to another.
@@ -91,6 +93,11 @@ def plausible_traits(common: Key, probes: int, lacks_kernel: bool) -> Key:
         return frozenset((name, value) for name, value in common if "." not in name and value not in plain)
     said = {(name, value) for name, value in common if value != "tensor" and ("." not in name or value != ABSENT)}
     return frozenset((name, value) for name, value in said if probes == 1 or not _is_incidental(name))
+
+
+def names_a_cause(key: Key) -> bool:
+    """Whether the key has more than what any call may have by chance."""
+    return any(not _is_incidental(name) and name != "constant" and value != "float32" for name, value in key)
 
 
 def alternatives(key: Key, common: Key, worked: Iterable[Key]) -> dict[str, tuple[str, ...]]:

@@ -1,6 +1,6 @@
 """Derive the backends' tables from a sweep's folder. Needs no converter.
 
-python -m tools.backends.tables FOLDER [--unexplained]
+python -m tools.backends.tables FOLDER [--architectures FOLDER] [--unexplained]
 """
 
 import json
@@ -16,7 +16,7 @@ from pt2check.catalog.backends import ABSENT, VALUE_ROLES, Converter, Effect, Me
 from pt2check.common.grouping import grouped
 from tools.backends import keys
 from tools.backends.complaints import gist, lacks_kernel, missing_operator, reason
-from tools.backends.evidence import Evidence, Sighting, Trouble, culprits, gather
+from tools.backends.evidence import Evidence, Sighting, Trouble, add_architectures, culprits, gather
 from tools.backends.journal import Journal
 
 _DATA = Path(pt2check.catalog.__file__).with_name("data")
@@ -56,7 +56,7 @@ class Derivation:
     def _take(self, troubles: list[Trouble]) -> None:
         changed = set()
         for trouble in troubles:
-            if self._explained(trouble) or _may_be_a_tie(trouble):
+            if self._explained(trouble) or _is_the_probes_doing(trouble):
                 continue
             found = culprits(trouble, self._worked(trouble.outcome.result == "fails"))
             for sighting in found:
@@ -96,6 +96,9 @@ class Derivation:
                     # With nothing to compare it with, one wrong result may be the probe's own doing.
                     continue
                 key = _key(op, common, worked, error, len(group))
+                if effect == "differs" and not keys.names_a_cause(key):
+                    # The cause is then in the sample's values, which OpInfo makes extreme.
+                    continue
                 yield Obstacle(
                     effect,
                     stage,
@@ -115,11 +118,14 @@ class Derivation:
         return table
 
 
-def _may_be_a_tie(trouble: Trouble) -> bool:
-    """Among equal values, as there are in a coarse dtype, any index is right."""
-    ranks = re.search(r"sort|topk|argm|\.(max|min|median|mode|kthvalue)\.|with_indices", trouble.entry.subject or "")
+def _is_the_probes_doing(trouble: Trouble) -> bool:
+    """A lone call may return its input. A factorization is not unique, nor is an index among equal values."""
+    subject = trouble.entry.subject or ""
+    if trouble.outcome.result != "differs":
+        return "#" in trouble.entry.probe and "both as function's input and output" in trouble.outcome.error
+    ranks = re.search(r"sort|topk|argm|\.(max|min|median|mode|kthvalue)\.|with_indices", subject)
     is_coarse = any(seen.op == "input" and seen.dtypes != "float32" for seen in trouble.sightings)
-    return trouble.outcome.result == "differs" and bool(ranks) and is_coarse
+    return bool((ranks and is_coarse) or re.search(r"svd|eig|qr", subject))
 
 
 def _key(op: str, common: keys.Key, worked: list[keys.Key], error: str, probes: int) -> keys.Key:
@@ -182,11 +188,19 @@ def _write(file: Path, entries: dict[str, Measured] | dict[str, Converter]) -> N
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--unexplained", is_flag=True, help="List the probes that went wrong and gave no obstacle.")
-def main(folder: Path, unexplained: bool) -> None:
+@click.option(
+    "--architectures",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder of `tools.backends.measure`. No obstacle may match a call of a probed architecture that converted.",
+)
+def main(folder: Path, architectures: Path | None, unexplained: bool) -> None:
     journals = [Journal(folder, backend) for backend in _DESCRIPTIONS]
     _write(_DATA / "backends.json", {journal.backend: _converter(journal) for journal in journals})
     for journal in journals:
-        derivation = Derivation(gather(journal))
+        evidence = gather(journal)
+        if architectures:
+            add_architectures(evidence, architectures, journal.backend)
+        derivation = Derivation(evidence)
         table = derivation.table()
         _write(_DATA / "backends" / f"{journal.backend}.json", table)
         probes = {name for entry in journal.entries.values() for name in entry.probe.split("+")}

@@ -4,18 +4,26 @@ The measured tables and the `when` of a dialect's obstacles are written in these
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pt2check.analysis.backends.flow import Flow
 from pt2check.program.graph import REFERENCES, Argument, Graph, Node
-from pt2check.program.values import Symbolic, Tensor
+from pt2check.program.values import Symbolic, Tensor, shapes_conflict
 
 Traits = dict[str, str]
 
 _OF_TENSORS = ("dtype", "rank", "dynamic_first", "dynamic_middle", "dynamic_last", "data_dependent", "empty")
 # Every name that a trait can have: of an input, output or weight; of a call; and after an argument's name and a dot.
 VALUE_TRAITS = (*_OF_TENSORS, "kind", "unused", "written", "unbounded", "returns")
-CALL_TRAITS = ("result.dtype", "result.rank", "later_results_read", "shapes_differ", "constant")
+CALL_TRAITS = (
+    "result.dtype",
+    "result.rank",
+    "later_results_read",
+    "shapes_differ",
+    "constant",
+    "grouped_heads",
+    "src_exceeds_index",
+)
 ARGUMENT_DETAILS = (
     *_OF_TENSORS, "constant", "shapes_differ", "has_none", "length", "symbolic", "value", "divides", "axis", "dynamic",
 )  # fmt: skip
@@ -27,7 +35,7 @@ _IGNORED = frozenset({"device", "pin_memory", "layout", "assert_msg"})
 _DIMENSIONS = frozenset({"dim", "dims", "dim0", "dim1", "dim2", "dimension", "start_dim", "end_dim"})
 
 
-def call_traits(node: Node, arguments: Iterable[tuple[str, Argument]], graph: Graph, flow: Flow) -> Traits:
+def call_traits(node: Node, arguments: Sequence[tuple[str, Argument]], graph: Graph, flow: Flow) -> Traits:
     operands = tensors_of(node.reads, graph)
     first = operands[0] if operands else None
     traits = {}
@@ -45,7 +53,17 @@ def call_traits(node: Node, arguments: Iterable[tuple[str, Argument]], graph: Gr
         traits["shapes_differ"] = "true"
     if flow.variable.isdisjoint(node.reads):
         traits["constant"] = "true"
-    return traits
+    tensors = {name: info for name, argument in arguments if isinstance(info := graph.value_of(argument), Tensor)}
+    return traits | dict.fromkeys(_relations(tensors), "true")
+
+
+def _relations(tensors: Mapping[str, Tensor]) -> Iterator[str]:
+    """Shapes that torch allows in attention and in a scatter, and that converters often overlook."""
+    query, key = tensors.get("query"), tensors.get("key")
+    if query and key and min(len(query.sizes), len(key.sizes)) > 2 and key.sizes[-3] not in (1, query.sizes[-3]):
+        yield "grouped_heads"
+    if "index" in tensors and "src" in tensors and shapes_conflict(tensors["index"], tensors["src"]):
+        yield "src_exceeds_index"
 
 
 def tensors_of(names: Iterable[str], graph: Graph) -> list[Tensor]:

@@ -24,6 +24,8 @@ _FLAGS = {
     "has_none": ("{} skips a dimension", "{} skips no dimension"),
     "shapes_differ": ("the tensors differ in shape", "the tensors have one shape"),
     "later_results_read": ("a result after the first is used", "only the first result is used"),
+    "grouped_heads": ("`key` has fewer heads than `query`", "`key` and `value` are repeated to the heads of `query`"),
+    "src_exceeds_index": ("`src` is larger than `index`", "`src` has the shape of `index`"),
     "written": ("the program writes to it", "the program does not write to it"),
     "unused": ("nothing reads it", "something reads it"),
 }
