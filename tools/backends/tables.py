@@ -125,7 +125,7 @@ def _is_the_probes_doing(trouble: Trouble) -> bool:
         return "#" in trouble.entry.probe and "both as function's input and output" in trouble.outcome.error
     ranks = re.search(r"sort|topk|argm|\.(max|min|median|mode|kthvalue)\.|with_indices", subject)
     is_coarse = any(seen.op == "input" and seen.dtypes != "float32" for seen in trouble.sightings)
-    return bool((ranks and is_coarse) or re.search(r"svd|eig|qr", subject))
+    return bool((ranks and is_coarse) or re.search(r"svd|_eig|qr", subject))
 
 
 def _key(op: str, common: keys.Key, worked: list[keys.Key], error: str, probes: int) -> keys.Key:
