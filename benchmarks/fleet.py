@@ -18,6 +18,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+from sqlalchemy import text
 
 from pt2check.archive.thin import ThinUpload
 from pt2check.engine import check
@@ -97,7 +98,7 @@ def pages(postgresql: bool, large: int) -> None:
             folder, url = stack.enter_context(database(postgresql))
             services.append(stack.enter_context(Service(Settings(data_dir=folder, database_url=url))))
             fill(services[-1], total, partial(made_up, total=total, dice=random.Random(0)))
-        print(f"The best milliseconds for a page of {PAGE}, with 1,000 and with {large:,} reports:")
+        print(f"The least milliseconds of CPU for a page of {PAGE}, with 1,000 and with {large:,} reports:")
         worst = 0.0
         for name, filters in FILTERS.items():
             cells = []
@@ -111,11 +112,21 @@ def pages(postgresql: bool, large: int) -> None:
 
 
 def page_seconds(service: Service, caller: Caller, filters: Filters) -> float:
-    # SQLite runs in this process, so its CPU time is its cost, whatever else the machine does.
-    clock = time.perf_counter if service.settings.database_url else time.process_time
-    started = clock()
+    """CPU time, here and in PostgreSQL, which depends little on what else the machine does."""
+    backends: list[int] = []
+    if service.settings.database_url:
+        with service.database.engine.connect() as connection:
+            backends += connection.scalars(
+                text("SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend'")
+            )
+
+    def spent() -> float:
+        nanoseconds = (int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in backends)
+        return time.process_time() + sum(nanoseconds) / 1e9
+
+    started = spent()
     service.reports.page(caller, filters, "", limit=PAGE)
-    return clock() - started
+    return spent() - started
 
 
 def cpu_seconds(processes: list[Process]) -> float:

@@ -1,4 +1,5 @@
 import threading
+import zipfile
 
 import pytest
 
@@ -11,8 +12,8 @@ from pt2check_schemas.fleet import Recheck
 from tests.app.files import broken, custom, good, thin
 from tests.app.inside import inside
 from tests.app.support import problem
-from tests.checking import other_release
-from tests.editing import EditableArchive
+from tests.checking import DATA, other_release
+from tests.editing import EditableArchive, zipped
 
 POLICIES = {
     "no-relu": 'dialect = "NPU"\n[dialects.NPU]\nextends = "TRAINING"\ndeny = ["aten.relu.default"]',
@@ -191,3 +192,17 @@ def test_a_recheck_waits_for_the_checks_in_front():
 
     behind.join(60)
     assert not behind.is_alive()
+
+
+@pytest.mark.parametrize("name", ["plain", "custom_op", "appended_weights", "blob_weights", "pickled_weights"])
+def test_a_compiled_package_is_checked_again_from_its_bundle(app, name):
+    # The fixtures are compressed to save room, and torch's own packages are not.
+    with zipfile.ZipFile(DATA / "compiled" / "torch-2.13" / f"{name}.pt2") as archive:
+        content = zipped({member: archive.read(member) for member in archive.namelist()})
+    report_id = app.store(content, model=name, allow_compiled=True)
+
+    same, older = app.recheck(target_torch="2.13"), app.recheck(target_torch="2.6")
+
+    assert (outcomes(same), outcomes(older)) == ({name: "passes"}, {name: "newly-fails"})
+    assert bool(same["already_needed"]) == (name == "custom_op")
+    assert app.ids(need="x86_64") == [report_id]
