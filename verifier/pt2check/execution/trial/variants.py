@@ -55,7 +55,8 @@ class VariantRuns:
                     self._reference.compare(self._reference.fresh_model(), inputs, result, call)
                     reference_works = True
                 except ReferenceFailedError as error:
-                    self._record.skip(Gap("run-reference", f"a run {call} against the reference", str(error)))
+                    if not result.failure:
+                        self._record.skip(Gap("run-reference", f"a run {call} against the reference", str(error)))
             fault, is_the_programs = self._fault(inputs, result)
             if fault is None and variant.contiguous:
                 fault, is_the_programs = self._changed_by_layout(result), True
