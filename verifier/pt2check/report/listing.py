@@ -32,7 +32,8 @@ def list_places(places: list[Place], most: int) -> Listing:
         if location.model_fields_set - {"source"}:
             locations.append(location)
     first = shown[0]
-    return Listing(locations, first.node and first.locator.neighbourhood(first.node), _by_module(rest))
+    neighbourhood = first.locator.neighbourhood(first.node) if first.node else None
+    return Listing(locations, neighbourhood, _by_module(rest))
 
 
 def _choose(places: list[Place], most: int) -> set[int]:
