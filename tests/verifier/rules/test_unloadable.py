@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import zipfile
 
 import pytest
 import torch
@@ -15,7 +16,7 @@ from pt2check.policy import default_policy, make_plan
 from pt2check.readers.thin import write_thin
 from pt2check_schemas.options import Options
 from tests.checking import found, other_release, skipped, torch_runs
-from tests.editing import CONSTANTS, MODEL, EditableArchive
+from tests.editing import CONSTANTS, MODEL, SAMPLES, EditableArchive, zipped
 from tests.models import exported, function, save
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -29,6 +30,12 @@ def _persistent_among_constants(archive):
 def _tuple_with_a_context(archive):
     call = archive.calls[0]["signature"]
     call["in_spec"] = call["in_spec"].replace('"null"', '"3"', 1)
+
+
+def _samples_without_a_version(archive):
+    with zipfile.ZipFile(io.BytesIO(archive.members[SAMPLES])) as saved:
+        kept = {name: saved.read(name) for name in saved.namelist() if not name.endswith("/version")}
+    archive.members[SAMPLES] = zipped(kept)
 
 
 EDITS = {
@@ -59,6 +66,22 @@ EDITS = {
         lambda a: a.weights["head.bias"]["tensor_meta"]["device"].update(type="gpu"),
         "metadata/unknown-device",
     ),
+    "source of a node": (
+        "mlp",
+        lambda a: a.node("relu")["metadata"].update(from_node="[1]"),
+        "metadata/unloadable",
+    ),
+    "extension in a source stack": (
+        "mlp",
+        lambda a: a.node("relu")["metadata"].update(source_fn_stack="relu,#acme:relu"),
+        "metadata/unloadable",
+    ),
+    "size with no value": (
+        "dynamic",
+        lambda a: a.record("relu")["sizes"][0]["as_expr"].update(expr_str="RoundToInt(5, -10**9)"),
+        "shapes/unparsable",
+    ),
+    "samples without a version": ("mlp", _samples_without_a_version, "archive/layout"),
     "boolean size": ("mlp", lambda a: a.record("x")["strides"][1].update(as_int=True), "archive/malformed"),
     "hint of another type": (
         "dynamic",

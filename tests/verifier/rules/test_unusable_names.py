@@ -31,6 +31,7 @@ class Color(enum.Enum):
         ("inner module", "class", "attribute-name"),
         ("root parameter", "\u00b5", "attribute-name"),
         ("inner buffer", 'say "hi"', "attribute-name"),
+        ("root buffer", "Self", "attribute-name"),
         ("root constant", "code", "attribute-name"),
         ("argument", "torch", "argument-name"),
         ("argument beside literals", "inf", "argument-name"),
@@ -55,6 +56,7 @@ def test_a_name_that_breaks_torch(place, name, rule, expect):
     ("place", "name"),
     [
         ("inner module", "meta"),
+        ("root module", "self"),
         ("root module", "a-b"),
         ("root parameter", "名前"),
         ("root buffer", "0"),

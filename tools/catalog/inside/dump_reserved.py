@@ -22,7 +22,7 @@ PATTERNS = {"root": ("{}.leaf", "{}"), "inner": ("outer.{}.leaf", "outer.{}")}
 SAMPLE = torch.tensor([1.0, 2.0])
 
 
-class Probe(torch.nn.Module):  # type: ignore[name-defined,misc]
+class Probe(torch.nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.weight = torch.nn.Parameter(SAMPLE * 3)

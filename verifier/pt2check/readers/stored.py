@@ -50,6 +50,9 @@ class StoredReader:
         if saved.problem:
             message = f"a pickle that torch would load cannot be followed to its end: {saved.problem}"
             self._log.add(Flaw.OPAQUE_PICKLE, Finding(message=message, help=SAVE_AGAIN, member=member, value=fqn))
+        elif saved.storages is not None and saved.storages.keys().isdisjoint({"version", ".data/version"}):
+            message = "a zip that `torch.save` wrote lacks its member `version`"
+            self._log.add(Flaw.LAYOUT, Finding(message=message, help=SAVE_AGAIN, member=member, value=fqn))
         return saved
 
     def _read_table(self, member: Member | None, kind: str) -> dict[str, Stored] | None:

@@ -70,8 +70,12 @@ class NamedArgument(Wire):
     kind: Literal[0, 1, 2] | None = None
 
 
+class _AnyObject(Struct, gc=False):
+    pass
+
+
 _decode_text = Decoder(str | None).decode
-_decode_list = Decoder(list[Raw] | None).decode
+_decode_list = Decoder(list[_AnyObject | None] | None).decode
 
 
 class Metadata(Struct, gc=False):

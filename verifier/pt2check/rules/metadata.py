@@ -193,6 +193,9 @@ def unloadable(program: Program, context: Context) -> Findings:
     for _, nodes in _holding(program, "source_fn_stack", broken):
         message = "a `source_fn_stack` does not split into entries of a name and a target"
         yield Finding(message=message, help="remove the commas and semicolons from its names", at=nodes)
+    # torch takes such a target for an operator of a serializer's extension, and looks that up.
+    for _, nodes in _holding(program, "source_fn_stack", {text for text in stacks - broken if text and ",#" in text}):
+        yield Finding(message="a target in a `source_fn_stack` starts with `#`", help=FROM_A_PASS, at=nodes)
     customs = {node.metadata.custom for node in program.nodes()}
     for _, nodes in _holding(program, "custom", {text for text in customs if text and not _is_json(text)}):
         yield Finding(message="a node's `custom` metadata is not JSON", help=FROM_A_PASS, at=nodes)

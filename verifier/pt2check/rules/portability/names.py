@@ -19,12 +19,20 @@ from pt2check.catalog.reserved import Cause, globals_of_forward, has_ability, re
 from pt2check.program.findings import Finding, quote
 from pt2check.program.graph import Graph, leaves
 from pt2check.program.model import Fact, Program, Spec
-from pt2check.program.pasting import Fate, fate_of_attribute, fate_of_key, fate_of_keyword_name, fate_of_string_input
+from pt2check.program.pasting import (
+    Fate,
+    fate_of_attribute,
+    fate_of_key,
+    fate_of_keyword_name,
+    fate_of_string_input,
+    is_usable_identifier,
+)
 from pt2check.program.treespec import MAPPINGS, Tree
 from pt2check.program.values import Symbolic
 from pt2check.rules.rule import Findings, rule
 
 _NEEDS = Fact.GRAPH | Fact.SIGNATURE
+_BECOME_SELF = frozenset({"self", "Self", "SELF", "__self__"})
 _WORDS = {"parameter": "parameter", "buffer": "buffer", "tensor_constant": "tensor", "custom_obj": "object"}
 
 
@@ -53,6 +61,14 @@ def attribute_name(program: Program, context: Context) -> Findings:
     if unspellable or not parts.isdisjoint({*reserved_attributes("root", release), *graphs}):
         for target, spec in specs.items():
             yield from _weight_name(program, spec, target, unspellable, graphs, release)
+    # torch holds each weight in a variable, whose name it derives from the weight's.
+    for target in sorted(specs.keys() & _BECOME_SELF):
+        yield Finding(
+            message=f"torch cannot use a {_WORDS[specs[target].kind]} named {quote(target)}: its variable hides `self`",
+            help=f"rename it, for instance to {quote(_usable_name(target))}, and export again",
+            graph=program.graph,
+            value=specs[target].name,
+        )
     for owner in {target.rpartition(".")[0] for target in specs} & specs.keys() - {""}:
         message = f"{quote(owner)} is the name of a {_WORDS[specs[owner].kind]} and of a submodule"
         yield Finding(message=message, help="rename one of them", graph=program.graph, value=specs[owner].name)
@@ -104,14 +120,15 @@ def argument_name(program: Program, context: Context) -> Findings:
     if not context.calling.is_callable:
         return
     read = globals_of_forward(context.calling.release) | {"self": "always"}
-    parameters = context.interface.parameters or []
-    for parameter in parameters:
-        # A positional argument that is no identifier cannot come from Python, so that one is a matter of security.
-        if not (parameter.by_keyword or parameter.name.isidentifier()):
+    names = [spec.name for spec in program.user_inputs]
+    for parameter in context.interface.parameters or ():
+        # A caller never spells a positional argument, and one that is no identifier is a matter of security.
+        name = parameter.name if parameter.by_keyword else unicodedata.normalize("NFKC", parameter.name)
+        names.append(name)
+        if not parameter.by_keyword and not is_usable_identifier(parameter.name):
             continue
-        if fate_of_keyword_name(parameter.name, gathered=bool(program.user_inputs)) is Fate.BREAKS:
-            yield _argument(parameter.name, _why_unspellable(parameter.name, declared=True))
-    names = [*(parameter.name for parameter in parameters), *(spec.name for spec in program.user_inputs)]
+        if fate_of_keyword_name(name, gathered=bool(program.user_inputs)) is Fate.BREAKS:
+            yield _argument(name, _why_unspellable(name, declared=True))
     for name in dict.fromkeys(names):
         if name in read and _reads(program, program.graph, read[name]):
             yield _argument(name, f"it hides the {quote(name)} that torch's own code for `forward` reads")

@@ -27,7 +27,7 @@ _SUBSCRIPT = re.compile(rf"""\[(?:{_STRING}|[^\]'"])*\]""")
 _STRING_OR_PATH = re.compile(rf"{_STRING}|(?<![\w.])(?P<path>L\b(?:{_SUBSCRIPT.pattern})*)")
 _INEQUALITIES = ("LessThan", "StrictLessThan", "GreaterThan", "StrictGreaterThan")
 # Guards refuse nearly all of a range if, of this many sizes around the sample's, they admit fewer than one in ten.
-_TRIED = 100
+_TRIED = 40
 _FEW = 0.1
 _SHOWN = 4
 _SEARCHED = 1024

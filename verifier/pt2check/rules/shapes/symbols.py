@@ -12,7 +12,7 @@ from pt2check.analysis.interface import UNENFORCED_MIN, Interface, Port, enforce
 from pt2check.program.findings import Finding, quote
 from pt2check.program.grammar import UnparsableError
 from pt2check.program.model import Fact, Program
-from pt2check.program.symbolic import evaluate, is_data_dependent
+from pt2check.program.symbolic import ARITHMETIC, evaluate, is_data_dependent
 from pt2check.program.values import UNKNOWN, Symbolic, value_at
 from pt2check.rules.advice import FROM_A_PASS
 from pt2check.rules.rule import Findings, at_values, rule
@@ -26,7 +26,7 @@ _NUMBERED = re.compile(r"(u|zuf)\d{1,8}")
 
 @rule("shapes/unparsable")
 def unparsable(program: Program, context: Context) -> Findings:
-    """A size expression or a guard does not parse.
+    """A size expression or a guard does not parse, or a size cannot be computed.
 
     Why it matters:
         torch fails on a size when it loads the file, and on a guard when `module()` is called.
@@ -41,6 +41,14 @@ def unparsable(program: Program, context: Context) -> Findings:
     for formula, infos in program.formulas.items():
         if formula.unparsable:
             message = f"the size {quote(formula.text)} does not parse: {formula.unparsable}"
+            yield from at_values(program, infos, message, FROM_A_PASS)
+    hints = context.interface.hints
+    for size, infos in program.symbolic.items():
+        formula = size.formula
+        # A size with a hint is one that torch did compute for the samples.
+        known = type(size.hint) is int and formula.heads <= ARITHMETIC and formula.symbols <= hints.keys()
+        if known and formula.heads and value_at(size, hints) is None:
+            message = f"the size {quote(formula.text)} is undefined, or far too large, for the sample inputs"
             yield from at_values(program, infos, message, FROM_A_PASS)
     for text, parsed in context.interface.guards:
         if isinstance(parsed, UnparsableError):
