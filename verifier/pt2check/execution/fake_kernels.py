@@ -1,7 +1,7 @@
 """A walk's kernels with no data: each tensor is its dtype, sizes and strides. They also estimate the call's cost."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -119,7 +119,7 @@ class FakeKernels:
             elif origin and value != recorded:
                 self.lost_ranks[node.graph, name] = origin
 
-    def origin_of(self, graph: int, names: list[str]) -> Node | None:
+    def origin_of(self, graph: int, names: Sequence[str]) -> Node | None:
         """The node whose dropping of a dimension has left one of these values other than it records."""
         return next((self.lost_ranks[graph, name] for name in names if (graph, name) in self.lost_ranks), None)
 

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -80,7 +80,14 @@ def load_policy(path: Path, *, named: bool = True, accepting: bool = False) -> P
 
 def _holds_policy(project: Path) -> bool:
     # TOML has many spellings of one table, so only its name can be searched for. That spares most runs the parser.
-    return b"pt2check" in project.read_bytes() and _table(read_toml(project)) is not None
+    content = project.read_bytes()
+    return b"pt2check" in content and _has_table(project, content)
+
+
+@lru_cache(maxsize=8)
+def _has_table(project: Path, content: bytes) -> bool:
+    """A project that only depends on pt2check is parsed once for each content, not for each check."""
+    return _table(read_toml(project)) is not None
 
 
 def _table(data: dict[str, Any]) -> object:

@@ -124,13 +124,14 @@ class Node(Struct, eq=False, gc=False):
     # Empty if it could not be read.
     target: str
     slots: tuple[Slot, ...]
-    arguments: list[Argument]
+    # These are tuples, which the garbage collector stops watching, as it cannot a list.
+    arguments: tuple[Argument, ...]
     # One for each value that the operator's schema returns. A list of tensors is one output.
-    outputs: list[Argument]
+    outputs: tuple[Argument, ...]
     # The name of each value inside `arguments`, in order and with repeats.
-    reads: list[str]
+    reads: tuple[str, ...]
     # The name of each value inside `outputs`: those that the node defines.
-    results: list[str]
+    results: tuple[str, ...]
     metadata: Metadata
 
     @property

@@ -85,7 +85,15 @@ class GraphReader:
             key.append(fully_read)
             group = call_groups.get(tuple(key)) or self._new_group(tuple(key), source, fully_read)
             node = Node(
-                index, source.name, group.target, group.slots, arguments, outputs, reads, results, source.metadata
+                index,
+                source.name,
+                group.target,
+                group.slots,
+                tuple(arguments),
+                tuple(outputs),
+                tuple(reads),
+                tuple(results),
+                source.metadata,
             )
             group.nodes.append(node)
             graph.nodes.append(node)

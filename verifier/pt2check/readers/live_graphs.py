@@ -162,7 +162,17 @@ class _GraphReader:
         outputs = self._outputs(source, len(schema.returns) if schema else None)
         reads, results = ([name for argument in side for name in argument.names] for side in (arguments, outputs))
         metadata = _metadata(source.meta)
-        node = Node(self._graph.index, source.name, target, tuple(slots), arguments, outputs, reads, results, metadata)
+        node = Node(
+            self._graph.index,
+            source.name,
+            target,
+            tuple(slots),
+            tuple(arguments),
+            tuple(outputs),
+            tuple(reads),
+            tuple(results),
+            metadata,
+        )
         self._graph.nodes.append(node)
         self._shared.add_to_group(node)
         return node

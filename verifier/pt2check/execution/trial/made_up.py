@@ -1,5 +1,6 @@
 """Inputs that we make up from the samples, and whether a failure on them can be the fault of their values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -162,7 +163,7 @@ class Blame:
             tainted.update(node.results)
 
 
-def _symbols_of(graph: Graph, names: list[str]) -> set[str]:
+def _symbols_of(graph: Graph, names: Sequence[str]) -> set[str]:
     infos = filter(None, map(graph.values.get, names))
     return {symbol for info in infos for size in info.symbolic for symbol in size.formula.symbols}
 
