@@ -62,7 +62,7 @@ SWEEPS: dict[str, tuple[Callable[[random.Random], Iterable[Case]], Callable[[Tri
 def _try(case: Case, kept: Path | None) -> Trial | None:
     path = kept and kept / hashlib.sha256(ascii(case.label).encode()).hexdigest()[:16]
     if path and path.exists():
-        return msgspec.msgpack.decode(path.read_bytes(), type=Trial | None)  # type: ignore[no-any-return]
+        return msgspec.msgpack.decode(path.read_bytes(), type=Trial | None)
     data = case.make()
     trial = None if data is None else Trial(case.label, data, ask_torch(data))
     if path:

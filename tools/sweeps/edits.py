@@ -70,7 +70,7 @@ def _path(document: Any, wanted: Any) -> str:
 def _edited(source: str | int, seed: float) -> tuple[EditableArchive, str]:
     generator = random.Random(seed)
     archive = EditableArchive(_file(source))
-    documents = [content for name, content in archive.members.items() if name.endswith(".json")]
+    documents: list[Any] = [content for name, content in archive.members.items() if name.endswith(".json")]
     (document,) = generator.choices(documents, [sum(1 for _ in places(document)) for document in documents])
     return archive, _edit(document, generator)
 

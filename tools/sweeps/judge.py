@@ -114,7 +114,7 @@ def _watch(data: bytes) -> Opinion:
             opinion.ran_marker |= MARKER_MODULE in name
 
     sys.addaudithook(audit)
-    sys.meta_path.insert(0, Finder())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, Finder())
     opinion.failure = _use(data)
     return opinion
 

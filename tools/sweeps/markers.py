@@ -139,7 +139,8 @@ def _spellings(old: str) -> Iterator[tuple[int, str]]:
 
 def cases(generator: random.Random) -> list[Case]:
     """In turn, a case of a text that is known to reach Python source, and one of any text."""
-    known, others = [], []
+    known: list[Case] = []
+    others: list[Case] = []
     for name, data in _files().items():
         counts, pickled = _texts(data)
         for old, times in counts.items():

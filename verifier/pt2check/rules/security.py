@@ -172,10 +172,11 @@ def code_in_expression(program: Program, context: Context) -> Findings:
         elif formula.unsafe or strangers:
             code = quote(formula.unsafe) if formula.unsafe else f"a call of {listing(strangers)}"
             message = f"a size holds {code}, which torch evaluates on load"
-            yield from list(at_values(program, program.formulas.get(formula, ()), message, DISTRUST)) or [
-                # Older releases parse a record even if it belongs to no value.
-                Finding(message=message, help=DISTRUST, member=program.member)
-            ]
+            used = list(at_values(program, program.formulas.get(formula, ()), message, DISTRUST))
+            yield from used
+            if not used:
+                message = f"the size {quote(formula.text)} of an unused record is code, which older releases evaluate"
+                yield Finding(message=message, help=DISTRUST, member=program.member)
 
 
 @rule("security/code-in-guard")

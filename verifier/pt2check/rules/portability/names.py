@@ -119,7 +119,7 @@ def argument_name(program: Program, context: Context) -> Findings:
     """
     if not context.calling.is_callable:
         return
-    read = globals_of_forward(context.calling.release) | {"self": "always"}
+    read: dict[str, Cause] = {**globals_of_forward(context.calling.release), "self": "always"}
     names = [spec.name for spec in program.user_inputs]
     for parameter in context.interface.parameters or ():
         # A caller never spells a positional argument, and one that is no identifier is a matter of security.
