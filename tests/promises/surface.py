@@ -6,11 +6,15 @@ import json
 import click
 
 import pt2check
+import pt2check.plugin
 from pt2check.limits import Limits, variable
 from pt2check.policy import default_policy
 from pt2check.reference import dialect_infos, rule_infos
 from pt2check_app.cli.main import main
 from pt2check_app.settings import PREFIX, Settings
+from pt2check_schemas.accepted import AcceptedDocument
+from pt2check_schemas.attestation import Statement
+from pt2check_schemas.diff import Diff
 from pt2check_schemas.policy import DialectDocument, PolicyDocument
 
 
@@ -18,6 +22,9 @@ def python_names():
     yield from (f"pt2check.{name}" for name in pt2check.__all__)
     for parameter in inspect.signature(pt2check.verify).parameters.values():
         yield f"verify({parameter.name}): {parameter.kind.name}, default {parameter.default!r}"
+    for name in pt2check.plugin.__all__:
+        yield f"pt2check.plugin.{name}"
+        yield from (f"pt2check.plugin.{name}.{part}" for part in vars(getattr(pt2check.plugin, name)) if part[0] != "_")
 
 
 def commands_and_flags(command=main, path="pt2check"):
@@ -39,7 +46,7 @@ def rules_dialects_and_variables():
 
 
 def file_formats():
-    for model in (pt2check.Report, PolicyDocument, DialectDocument):
+    for model in (pt2check.Report, PolicyDocument, DialectDocument, AcceptedDocument, Diff, Statement):
         schema = model.model_json_schema()
         for name, table in {model.__name__: schema, **schema.get("$defs", {})}.items():
             yield f"{name} requires {sorted(table.get('required', []))}"

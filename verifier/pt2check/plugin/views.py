@@ -4,7 +4,7 @@ Each view computes its fields on demand from our own model, which it never hands
 views can be compared with `is` and kept in sets.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn
@@ -122,7 +122,7 @@ class Graph(_ReadOnly):
             self._values[name] = Value(self, name)
         return self._values[name]
 
-    def _values_in(self, arguments: list[model.Argument]) -> tuple["Value", ...]:
+    def _values_in(self, arguments: Sequence[model.Argument]) -> tuple["Value", ...]:
         return tuple(self._value(name) for argument in arguments for name in argument.names)
 
 
