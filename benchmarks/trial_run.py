@@ -3,21 +3,20 @@
     python -m benchmarks.trial_run FOLDER [NAME...] [--rounds 3]
 
 The folder keeps the files between runs, and can be that of `benchmarks.speed`. Each contender gets a process of its
-own, warms up on a small file, and is then timed once in each round.
+own in each round. Its first go gives the peak memory, and its second the time.
 """
 
+import gc
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import click
 import msgspec
 import torch
-from torch.export import Dim
 
 from pt2check.limits import variable
 
@@ -47,13 +46,15 @@ def trial_run(path: Path) -> None:
     assert report.programs[0].ran_nodes == report.programs[0].nodes
 
 
-def measure_here(contender: str, warm_up: Path, path: Path) -> Measurement:
+def measure_here(contender: str, path: Path) -> Measurement:
     action = load_and_call if contender == "peer" else trial_run
-    action(warm_up)
+    action(path)
+    peak_megabytes = _peak_kilobytes() * 1024 / 1e6
+    gc.collect()
     started, cpu_started = time.perf_counter(), time.process_time()
     action(path)
     seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-    return Measurement(seconds, cpu_seconds, _peak_kilobytes() * 1024 / 1e6)
+    return Measurement(seconds, cpu_seconds, peak_megabytes)
 
 
 def _peak_kilobytes() -> int:
@@ -62,21 +63,15 @@ def _peak_kilobytes() -> int:
     return int(status.partition("VmHWM:")[2].split()[0])
 
 
-def measure(contender: str, warm_up: Path, path: Path) -> Measurement:
+def measure(contender: str, path: Path) -> Measurement:
     script = (
         "import sys, msgspec, pathlib; from benchmarks.trial_run import measure_here;"
-        "print(msgspec.json.encode(measure_here(sys.argv[1], *map(pathlib.Path, sys.argv[2:]))).decode())"
+        "print(msgspec.json.encode(measure_here(sys.argv[1], pathlib.Path(sys.argv[2]))).decode())"
     )
-    command = [sys.executable, "-W", "ignore", "-c", script, contender, str(warm_up), str(path)]
+    command = [sys.executable, "-W", "ignore", "-c", script, contender, str(path)]
     return msgspec.json.decode(
         subprocess.check_output(command, env=os.environ | CONTENDERS[contender]), type=Measurement
     )
-
-
-def _save_warm_up(path: Path) -> None:
-    model = torch.nn.TransformerEncoderLayer(8, 2, 8, batch_first=True).eval()
-    program = torch.export.export(model, (torch.ones(2, 3, 8),), dynamic_shapes=({0: Dim.AUTO},))
-    torch.export.save(program, path)
 
 
 @click.command()
@@ -88,20 +83,18 @@ def main(folder: Path, names: tuple[str, ...], rounds: int) -> None:
 
     click.echo("| File | Contender | Time | CPU time | Peak memory | Peer to it, time | Peer to it, CPU time |")
     click.echo("|---|---|--:|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch:
-        _save_warm_up(warm_up := Path(scratch, "small.pt2"))
-        for name in names or NAMES:
-            path = made(name, folder)
-            turns = [{contender: measure(contender, warm_up, path) for contender in CONTENDERS} for _ in range(rounds)]
-            for contender in CONTENDERS:
-                cells = [
-                    f"{statistics.median(turn[contender].seconds for turn in turns):.2f} s",
-                    f"{statistics.median(turn[contender].cpu_seconds for turn in turns):.2f} s",
-                    f"{statistics.median(turn[contender].peak_megabytes for turn in turns):.0f} MB",
-                    _spread([turn["peer"].seconds / turn[contender].seconds for turn in turns]),
-                    _spread([turn["peer"].cpu_seconds / turn[contender].cpu_seconds for turn in turns]),
-                ]
-                click.echo(f"| {name} | {contender} | {' | '.join(cells)} |")
+    for name in names or NAMES:
+        path = made(name, folder)
+        turns = [{contender: measure(contender, path) for contender in CONTENDERS} for _ in range(rounds)]
+        for contender in CONTENDERS:
+            cells = [
+                f"{statistics.median(turn[contender].seconds for turn in turns):.2f} s",
+                f"{statistics.median(turn[contender].cpu_seconds for turn in turns):.2f} s",
+                f"{statistics.median(turn[contender].peak_megabytes for turn in turns):.0f} MB",
+                _spread([turn["peer"].seconds / turn[contender].seconds for turn in turns]),
+                _spread([turn["peer"].cpu_seconds / turn[contender].cpu_seconds for turn in turns]),
+            ]
+            click.echo(f"| {name} | {contender} | {' | '.join(cells)} |")
 
 
 def _spread(ratios: list[float]) -> str:

@@ -7,7 +7,7 @@ import torch
 from torch.export import Dim, export
 
 from pt2check import verify
-from tests.checking import found, found_at, other_release, skipped, torch_runs
+from tests.checking import faults, found, found_at, other_release, skipped, torch_runs
 from tests.editing import SAMPLES, EditableArchive, sizes, tensor
 from tests.models import EXPORTS, Mlp, function, save, saved
 
@@ -162,7 +162,7 @@ def test_each_float_type_in_a_file_and_in_memory(dtype):
     for value, words in ((extreme, []), (-extreme, []), (-math.inf, ["infinity"]), (math.nan, ["NaN"])):
         program = holding(torch.tensor([0, value], dtype=torch.float64).to(dtype))
         for source in (program, save(program)):
-            assert [v.message.split()[-1] for v in verify(source, deep=True).violations] == words
+            assert [v.message.split()[-1] for v in faults(verify(source, deep=True))] == words
 
 
 def test_a_mask_may_hold_infinity():
@@ -184,4 +184,13 @@ def test_weights_inside_a_pickle_archive_are_scanned():
     buffer = io.BytesIO()
     torch.save(state, buffer)
     archive.members["data/weights/model.pt"] = buffer.getvalue()
-    assert [v.locations[0].value for v in verify(archive.bytes(), deep=True).violations] == [name]
+    assert [v.locations[0].value for v in faults(verify(archive.bytes(), deep=True))] == [name]
+
+
+@pytest.mark.parametrize("option", ["deep", "run"])
+def test_a_program_whose_graph_cannot_be_read(option, edit):
+    archive = edit("mlp")
+    archive.program["schema_version"]["major"] = -1
+    assert "internal-error" not in skipped(verify(archive.bytes(), **{option: True}))
+    del archive.program["graph_module"]
+    assert "internal-error" not in skipped(verify(archive.bytes(), **{option: True}))

@@ -5,6 +5,7 @@ fails for the samples is one that fake tensors get wrong, and is not held agains
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -60,7 +61,6 @@ class Outcome(Struct, frozen=True):
 
 class EndsCheck:
     def __init__(self, schedule: Schedule, ambient: Ambient) -> None:
-        self.ends = Ends(schedule.context.interface)
         # The variants at which nothing was found, for a trial run to try on real numbers.
         self.sound: list[Variant] = []
         self.schedule = schedule
@@ -70,6 +70,10 @@ class EndsCheck:
         self._deriver = Deriver(self._faker)
         self._ignored: set[Node] = set()
         self._outcomes: dict[frozenset[Any], Outcome] = {}
+
+    @cached_property
+    def ends(self) -> Ends:
+        return Ends(self._context.interface)
 
     @property
     def has_variants(self) -> bool:

@@ -3,11 +3,12 @@
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from typing import Any
+from contextlib import ExitStack, suppress
+from typing import Any, cast
 
 import torch
 from msgspec import Struct
+from msgspec.structs import replace
 from torch._subclasses import fake_tensor
 
 from pt2check.catalog.callees import Callee
@@ -25,6 +26,7 @@ _UNDECIDABLE = (
 )
 # Strides are never a reason to fail.
 _READS_STRIDES = ("aten.sym_stride", "aten.sym_storage_offset", "aten.is_contiguous")
+_PLAIN_VIEWS = ("view", "reshape", "unsqueeze", "squeeze", "transpose", "permute", "t", "expand", "slice", "select")
 _LOGGERS = ("torch._subclasses.fake_tensor", "torch._subclasses.meta_utils")
 
 # An operator can loop over a size or a number, as an LSTM does over time, and call others in each round.
@@ -130,6 +132,8 @@ class Faker(ExitStack):
         # Rounding computes a power of ten as a Python integer.
         if isinstance(decimals := kwargs.get("decimals"), int) and abs(decimals) > _MOST_DECIMALS:
             raise UndecidableError
+        if getattr(function, "_opname", None) in _PLAIN_VIEWS and (view := _viewed(function, args, kwargs)):
+            return view
         mode = self._mode
         mode.most_pieces = _FEW_PIECES + listed
         mode.calls_left = _MOST_INNER_CALLS + 10 * (listed + sum(len(arg) for arg in args if isinstance(arg, list)))
@@ -159,12 +163,24 @@ class Faker(ExitStack):
         if not isinstance(value, Concrete):
             return value
         with fake_tensor.unset_fake_temporarily():
-            options: dict[str, Any] = {"dtype": constant(value.dtype), "device": "meta"}
-            if value.strides is None:
-                meta = torch.empty(value.sizes, **options)
-            else:
-                meta = torch.empty_strided(value.sizes, value.strides, **options)
-            return fake_tensor.FakeTensor(self._mode, meta, torch.device(value.device))
+            return fake_tensor.FakeTensor(self._mode, _meta(value), torch.device(value.device))
+
+
+def _meta(tensor: Concrete) -> torch.Tensor:
+    if tensor.strides is None:
+        return torch.empty(tensor.sizes, dtype=constant(tensor.dtype), device="meta")
+    return torch.empty_strided(tensor.sizes, tensor.strides, dtype=constant(tensor.dtype), device="meta")
+
+
+def _viewed(function: Function, args: list[Any], kwargs: Mapping[str, Any]) -> Concrete | None:
+    """A view is the same on every device, and far quicker to take of a meta tensor. None if that does not work."""
+    match args:
+        case [Concrete() as tensor, *rest]:
+            with suppress(Exception):
+                return replace(
+                    cast(Concrete, _described(function(_meta(tensor), *rest, **kwargs))), device=tensor.device
+                )
+    return None
 
 
 def _described(result: Any) -> Any:
