@@ -66,6 +66,12 @@ def _interfaces() -> Iterator[Whole]:
         yield Whole(f"input {value!r}", lambda x, _: x + 1, (x, value), subject="input")
         yield Whole(f"output {value!r}", lambda x, value=value: (x + 1, value), (x,), subject="output")
     yield Whole("dynamic integer input", lambda x, n: x + n, (x, 3), ({}, Dim.DYNAMIC), "input")
+    for name, use in {"length": torch.arange, "size": torch.ones}.items():
+        yield Whole(
+            f"integer input as a {name}", lambda x, n, f=use: x.sum() + f(n), (x, 3), ({}, Dim.DYNAMIC), "input"
+        )
+    yield Whole("integer input as an end", lambda x, n: x[:, :n] + 1, (x, 2), ({}, Dim.DYNAMIC), "input")
+    yield Whole("integer input as a count", lambda x, n: x.repeat(1, n).sin(), (x, 2), ({}, Dim.DYNAMIC), "input")
     yield Whole("unused input", lambda x, _: x + 1, (x, randn(2)), subject="input")
     yield Whole("nested input", lambda d: {"sum": d["a"] + d["b"][0]}, ({"a": x, "b": [randn(3)]},), subject="input")
     yield Whole("empty input", lambda x, y: torch.cat([x, y]), (x, randn(0, 3)), subject="input")

@@ -13,6 +13,7 @@ import msgspec
 
 import pt2check.catalog
 from pt2check.catalog.backends import ABSENT, VALUE_ROLES, Converter, Effect, Measured, Obstacle
+from pt2check.catalog.ops import find_op
 from pt2check.common.grouping import grouped
 from tools.backends import keys
 from tools.backends.complaints import gist, lacks_kernel, missing_operator, reason
@@ -128,10 +129,19 @@ def _is_the_probes_doing(trouble: Trouble) -> bool:
     return bool((ranks and is_coarse) or re.search(r"svd|_eig|qr", subject))
 
 
+def _defaults(op: str) -> keys.Key:
+    found = find_op(op)
+    written = re.findall(r"(\w+)=(True|False|None)\b", found.schema().text) if found else []
+    return frozenset((name, value.lower()) for name, value in written)
+
+
 def _key(op: str, common: keys.Key, worked: list[keys.Key], error: str, probes: int) -> keys.Key:
     is_missing = lacks_kernel(error)
     if worked:
         key = keys.telling_traits(common, worked)
+        # A call that gives a late argument also spells out the defaults before it.
+        if not any(key - _defaults(op) <= good for good in worked):
+            key -= _defaults(op)
     elif op.startswith("higher_order.") or (
         op not in VALUE_ROLES and op.split(".")[1] in (missing_operator(error) or "")
     ):

@@ -112,12 +112,13 @@ def _phrases(traits: Mapping[str, Sequence[str]]) -> Iterator[str]:
 
 
 def _phrase(owner: str, argument: str, detail: str, values: Sequence[str]) -> str:
-    either = " or ".join(values)
+    either = _either(values)
     match detail:
         case "rank":
             return f"{owner} has {either} dimension{'' if either == '1' else 's'}"
-        case "dtype" if argument:
-            return f"{owner} is {either.replace('+', ' and ')}"
+        case "dtype" if ABSENT not in values:
+            subject = owner if argument else "the dtype"
+            return f"{subject} is {either.replace('+', ' and ')}"
         case "length" if argument:
             return f"{owner} has {'no' if either == ABSENT else either} item{'' if either == '1' else 's'}"
         case "axis" if argument:
@@ -125,8 +126,12 @@ def _phrase(owner: str, argument: str, detail: str, values: Sequence[str]) -> st
         case "divides":
             return f"{owner} {'divides' if either == 'true' else 'does not divide'} the size of the input"
         case "value" if argument:
-            return f"{owner} is {' or '.join(_MAGNITUDES.get(value, value) for value in values)}"
+            return f"{owner} is {_either([_MAGNITUDES.get(value, value) for value in values])}"
         case "returns":
             return "it is computed" if either == ABSENT else f"it is {_VALUES.get(either, either)}, unchanged"
     subject = "it" if detail == "kind" else f"`{detail}`"
-    return f"{subject} is {' or '.join(_KINDS.get(value) or quote(value) for value in values)}"
+    return f"{subject} is {_either([_KINDS.get(value) or quote(value) for value in values])}"
+
+
+def _either(words: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
