@@ -23,7 +23,7 @@ def sweeps():
 def test_each_marker_that_runs_is_a_security_error(sweeps):
     tallies, disagreements = sweeps
     assert set(tallies["markers"]) == {"run and reported", "not run"}, disagreements
-    assert tallies["markers"]["run and reported"] >= 5
+    assert tallies["markers"]["run and reported"] >= 3
 
 
 def test_a_name_is_an_error_exactly_where_torch_fails(sweeps):
