@@ -13,9 +13,9 @@ import pytest
 import torch
 from torch.export import export
 
-from tests.app.support import problem, reasons, verify
+from tests.app.support import finished, problem, reasons, report_of, submit, verify
 from tests.models import function, save
-from tests.servers import eventually, running_server
+from tests.servers import eventually, running_server, running_worker
 
 COMMAND = [sys.executable, "-m", "pt2check_app", "verify"]
 
@@ -69,3 +69,14 @@ def test_a_server_refuses_it_unless_its_operator_allows_it(server, past_the_tabl
     with running_server(tmp_path, PT2CHECK_ALLOW_RUN="true", PT2CHECK_WORKERS=1, PT2CHECK_DEEP_WORKERS=1) as allowing:
         report = verify(allowing, past_the_table, run=True).json()
     assert (report["verdict"], report["violations"][0]["rule"]) == ("failed", "run/fails")
+
+
+@pytest.mark.full
+def test_a_worker_that_does_not_allow_it_refuses_a_queued_run(past_the_table, tmp_path):
+    with (
+        running_server(tmp_path, flags=["--no-jobs"], PT2CHECK_ALLOW_RUN="true") as accepting,
+        running_worker(tmp_path),
+    ):
+        report = report_of(accepting, finished(accepting, submit(accepting, past_the_table, run=True)))
+    assert report["verdict"] == "incomplete"
+    assert "PT2CHECK_ALLOW_RUN" in reasons(report)["refused"]

@@ -112,8 +112,8 @@ class _Phases:
         )
 
     def _run_file_rules(self, file: FileContext) -> None:
-        for rule in self._plan.rules.values():
-            if rule.check and rule.scope == "file":
+        for rule in self._plan.rules.checks("file"):
+            if rule.check:
                 with contained(self._log, f"`{rule.name}`"):
                     for finding in rule.check(self._package, file):
                         self._collector.add(rule.name, finding, _NOWHERE)
@@ -144,8 +144,8 @@ class _Phases:
 
     def _run_rules(self, context: Context, only: str = "") -> None:
         program = context.program
-        for rule in context.plan.rules.values():
-            if rule.check and rule.scope == "program" and rule.needs in program.facts and rule.name.startswith(only):
+        for rule in context.plan.rules.checks("program", program.facts):
+            if rule.check and rule.name.startswith(only):
                 with contained(self._log, f"`{rule.name}`"):
                     for finding in rule.check(program, context):
                         self._collector.add(rule.name, finding, self._locators[program.name])

@@ -131,6 +131,9 @@ class Round:
                 return self._unchecked(terms.unfinished(program.file.name, "refused", str(error)))
 
     def _check(self, check: Check, contents: Contents | None = None) -> NewReport:
+        # The job may have been accepted by another process, or before the setting changed.
+        if check.plan.run and not self._service.settings.allow_run:
+            raise UsageError("this worker makes no trial runs, because its PT2CHECK_ALLOW_RUN is not set")
         check = with_bundle(self._service, check)
         with self._at_risk(), self._service.precedence.in_front():
             report = self._runner.run(check)

@@ -1,9 +1,8 @@
 """Which inputs a program writes to. A TRAINING program does so in place, with no spec to say so."""
 
 from collections.abc import Iterator
-from weakref import WeakKeyDictionary
 
-from pt2check.analysis.usage import Usage
+from pt2check.analysis.usage import Usage, once_per_usage
 from pt2check.catalog.callees import named_arguments
 from pt2check.common.grouping import grouped
 from pt2check.program.graph import Graph, Node
@@ -12,25 +11,24 @@ from pt2check.program.regions import CallShapeError, regions_of
 
 Writers = dict[str, Node | None]
 
-_known: WeakKeyDictionary[Usage, Writers] = WeakKeyDictionary()
 
-
+@once_per_usage
 def mutated_inputs(usage: Usage) -> Writers:
     """Each mutated input of the top graph, with a node that writes to it or computes its new value."""
-    if usage not in _known:
-        mutated = _written_in_place(usage)
-        for spec in usage.program.output_specs:
-            if spec.kind == "user_input_mutation" and spec.target:
-                mutated[spec.target] = usage.program.graph.bindings.producers.get(spec.name)
-        _known[usage] = mutated
-    return _known[usage]
+    mutated = _written_in_place(usage)
+    for spec in usage.program.output_specs:
+        if spec.kind == "user_input_mutation" and spec.target:
+            mutated[spec.target] = usage.program.graph.bindings.producers.get(spec.name)
+    return mutated
 
 
 def written_state(usage: Usage) -> Iterator[tuple[Spec, Node | None]]:
     """Each weight or constant that a call changes, in place or through an output."""
     program, in_place = usage.program, mutated_inputs(usage)
     returned = {s.target: s.name for s in program.output_specs if s.kind in ("buffer_mutation", "parameter_mutation")}
-    for spec in program.input_specs if in_place or returned else ():
+    if not (in_place or returned):
+        return
+    for spec in program.input_specs:
         if spec.kind in USER_INPUTS:
             continue
         if spec.name in in_place:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from pt2check.analysis.usage import Usage
+from pt2check.analysis.usage import Usage, once_per_usage
 from pt2check.catalog.callees import Callee
 from pt2check.catalog.loading import obstacles
 from pt2check.catalog.names import is_harmless_global, pytree_provider, pytree_releases
@@ -136,6 +136,7 @@ def device_help(device: str) -> str:
     return "the device is written into the program: export on another, or use `torch.export.passes.move_to_device_pass`"
 
 
+@once_per_usage
 def readable_by(usage: Usage) -> list[Release]:
     found = set(releases())
     for callee in usage.mentions:

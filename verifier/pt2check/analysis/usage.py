@@ -1,7 +1,9 @@
 """Everything outside itself that a program uses: operators, imports, pytree types, devices and dtypes."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from pt2check.catalog.callees import Callee, resolve
 from pt2check.catalog.loading import Traits
@@ -11,6 +13,8 @@ from pt2check.program.graph import CallGroup, Node, leaves
 from pt2check.program.model import Import, Program, Stored
 from pt2check.program.regions import HIGHER_ORDER
 from pt2check.program.treespec import NAMEDTUPLE, Tree
+
+T = TypeVar("T")
 
 _IMPORTING_HELPER = "torch.export.custom_ops._call_custom_autograd_function_in_pre_dispatch"
 
@@ -116,6 +120,19 @@ class Usage:
             *(f"global:{found.name}" for found in program.imports),
         }
         return Traits(self.writer, program.layout, program.schema_version or (0, 0), frozenset(features))
+
+
+def once_per_usage(view: Callable[[Usage], T]) -> Callable[[Usage], T]:
+    """For a view that several rules and the summary ask for. They share its result, so none may change it."""
+    known: WeakKeyDictionary[Usage, T] = WeakKeyDictionary()
+
+    @wraps(view)
+    def remembered(usage: Usage) -> T:
+        if usage not in known:
+            known[usage] = view(usage)
+        return known[usage]
+
+    return remembered
 
 
 def _call_features(callee: Callee, node: Node) -> Iterator[str]:

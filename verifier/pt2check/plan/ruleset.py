@@ -15,6 +15,8 @@ from pt2check.program.findings import Finding, Gap
 from pt2check.program.model import Fact
 from pt2check_schemas.report import Severity
 
+Scope = Literal["program", "file"]
+
 _HEADING = re.compile(r"^(Why it matters|How to fix|Example):", re.MULTILINE)
 
 
@@ -31,7 +33,7 @@ class Rule(Struct, frozen=True):
     severity: Severity
     docstring: str
     # What `check` is called with: each program and its context, or the package and the file's context.
-    scope: Literal["program", "file"] = "program"
+    scope: Scope = "program"
     check: Callable[..., Iterable[Finding | Gap]] | None = None
     needs: Fact = Fact.NOTHING
     # For a rule with no check, the modules that come upon its faults in the course of their own work.
@@ -66,6 +68,7 @@ class RuleSet(Mapping[str, Rule]):
     def __init__(self, providers: tuple[Provider, ...]) -> None:
         self._providers = providers
         self._rules: dict[str, Rule] = {}
+        self._checks: dict[tuple[Scope, Fact], list[Rule]] = {}
         for provider in providers:
             for rule in provider():
                 if rule.name in self._rules:
@@ -80,6 +83,13 @@ class RuleSet(Mapping[str, Rule]):
 
     def __len__(self) -> int:
         return len(self._rules)
+
+    def checks(self, scope: Scope, facts: Fact = Fact.NOTHING) -> list[Rule]:
+        """The rules of one scope that have a check of their own, and need no more than these parts of a program."""
+        if (scope, facts) not in self._checks:
+            checking = (rule for rule in self._rules.values() if rule.check and rule.scope == scope)
+            self._checks[scope, facts] = [rule for rule in checking if rule.needs in facts]
+        return self._checks[scope, facts]
 
     def __reduce__(self) -> tuple[Callable[..., "RuleSet"], tuple[Provider, ...]]:
         """A worker process is sent the providers, and builds the set once."""

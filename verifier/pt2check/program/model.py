@@ -105,7 +105,7 @@ class Payload(Struct, frozen=True):
     size: int
 
 
-class Stored(Struct):
+class Stored(Struct, gc=False):
     """A weight or constant, as the archive or the live program holds it."""
 
     fqn: str

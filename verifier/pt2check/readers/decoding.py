@@ -107,9 +107,9 @@ class Decoder:
         kind = _first_choice(type)
         origin = get_origin(kind)
         try:
-            if origin is list:
+            if origin in (list, tuple):
                 items = _decoder(Items)(raw)
-                return [self.decode(item, get_args(kind)[0], (*path, i)) for i, item in enumerate(items)]
+                return origin(self.decode(item, get_args(kind)[0], (*path, i)) for i, item in enumerate(items))
             if origin is dict and get_args(kind)[0] is str:
                 fields = _decoder(Fields)(raw)
                 return {key: self.decode(item, get_args(kind)[1], (*path, key)) for key, item in fields.items()}

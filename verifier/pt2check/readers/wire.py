@@ -108,8 +108,8 @@ class Metadata(Struct, gc=False):
 
 class Node(Wire):
     target: Word
-    inputs: list[NamedArgument]
-    outputs: list[Raw]
+    inputs: tuple[NamedArgument, ...]
+    outputs: tuple[Raw, ...]
     metadata: Metadata
     is_hop_single_tensor_return: bool | None = None
     name: str | None = None

@@ -6,13 +6,11 @@
 """
 
 import re
-from itertools import chain
 
 from pt2check.analysis.context import Context, FileContext
 from pt2check.analysis.mutations import mutated_inputs, written_state
 from pt2check.analysis.needs import target_entries
 from pt2check.analysis.weights import stored_bytes, weight_bytes
-from pt2check.common.grouping import grouped
 from pt2check.plan.levels import level_of
 from pt2check.program.findings import Finding, listing, quote
 from pt2check.program.model import Fact, Program, Stored
@@ -167,7 +165,7 @@ def unused_weights(package: Package, context: FileContext) -> Findings:
 
 def _unread(program: Program) -> list[Stored]:
     graph = program.graph
-    read = set(chain.from_iterable(node.reads for node in graph.nodes))
+    read = {name for node in graph.nodes for name in node.reads}
     read.update(name for output in graph.outputs for name in output.names)
     used = {spec.target for spec in program.input_specs if not read.isdisjoint(spec.argument.names)}
     used.update(spec.target for spec in program.output_specs)
@@ -176,8 +174,8 @@ def _unread(program: Program) -> list[Stored]:
     if not unread:
         return []
     # Of two tied weights the graph reads one, and the other takes no room.
-    by_storage = grouped((weight.payload or weight.member, weight) for weight in stored if weight.fqn in used)
-    return [weight for weight in unread if (weight.payload or weight.member) not in by_storage]
+    in_use = {weight.payload or weight.member for weight in stored if weight.fqn in used}
+    return [weight for weight in unread if (weight.payload or weight.member) not in in_use]
 
 
 @rule("serving/home-folder", "note")
