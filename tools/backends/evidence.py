@@ -108,6 +108,9 @@ def culprits(trouble: Trouble, worked: dict[str, set[Sighting]]) -> list[Sightin
     entry, error = trouble.entry, trouble.outcome.error
     suspects = [seen for seen in trouble.sightings if seen not in worked.get(seen.op, ())]
     subject = entry.subject if entry.mode == "plain" else None
+    if entry.subject in VALUE_ROLES and not subject:
+        # The probe is about an input, an output or a weight, whichever call the converter then trips over.
+        return []
     if subject and "#" in entry.probe and not lacks_kernel(error):
         # The converter may have stopped at a dtype that it never took as an input or output.
         values = [seen for seen in suspects if seen.op in VALUE_ROLES]
