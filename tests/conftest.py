@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,6 +15,14 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and os.environ.get("PT2CHECK_TESTS_MAY_SKIP") == "no":
         report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _gradients_on():
+    """torch leaves gradients off when one of its own calls raises inside a `no_grad` region of a program."""
+    yield
+    if torch := sys.modules.get("torch"):
+        torch.set_grad_enabled(True)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from torch.export.graph_signature import OutputKind
 
 from examples.training_step import Regression, Settings, export_gradients, export_training_step
 from pt2check import verify
-from tests.checking import found
+from tests.checking import faults, found
 from tests.models import save
 
 
@@ -47,7 +47,7 @@ def test_an_update_wired_to_a_buffer_of_another_shape(batch):
     program = export_training_step(Regression(), batch, Settings())
     specs = {spec.target: spec for spec in program.graph_signature.output_specs}
     specs["square_average_0"].target, specs["square_average_3"].target = "square_average_3", "square_average_0"
-    (violation,) = verify(program).violations
+    (violation,) = faults(verify(program))
     assert violation.rule == "signature/mutation"
     assert violation.message.endswith("`square_average_3`, but the value is f32[8, 4] and the buffer is f32[1]")
     assert violation.locations[0].source.file.endswith("training_step.py")
@@ -57,5 +57,5 @@ def test_a_gradient_that_names_no_parameter(batch):
     program = export_gradients(Regression(), batch)
     assert found(verify(program, deep=True)) == []
     program.graph_signature.output_specs[1].target = "layers.1.weight"
-    (violation,) = verify(program).violations
+    (violation,) = faults(verify(program))
     assert violation.message.endswith("is the gradient of `layers.1.weight`, but there is no such parameter")

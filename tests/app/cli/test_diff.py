@@ -42,6 +42,8 @@ class Grown(Mlp):
 @pytest.mark.parametrize("format", ["text", "markdown"])
 def test_what_a_reviewer_reads(format, snapshot):
     batch = {0: Dim("batch", max=32)}
+    # Another seed than that of the old model, whose encoder has the same shape.
+    torch.manual_seed(1)
     new = save(export(Grown(), (torch.ones(5, 4), torch.ones(5, 1)), dynamic_shapes=(batch, batch)))
     lines = diff(saved("dynamic"), new, format).splitlines()
     assert [line for line in lines if "written by torch" not in line] == snapshot

@@ -27,7 +27,7 @@ def test_wrong_options_are_usage_errors():
     with pytest.raises(UsageError, match="did you mean `cuda`"):
         verify(saved("mlp"), target_device="cuda:0")
     with pytest.raises(UsageError, match="unknown dialect"):
-        verify(saved("mlp"), dialect="ONNX")
+        verify(saved("mlp"), dialect="TENSORRT")
     with pytest.raises(UsageError, match="a `ReLU` cannot be checked"):
         verify(torch.nn.ReLU())
 

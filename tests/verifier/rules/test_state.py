@@ -8,7 +8,7 @@ from torch import nn
 from torch.export import export
 
 from pt2check import verify
-from tests.checking import found
+from tests.checking import found, torch_runs
 from tests.models import function, save
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -22,8 +22,8 @@ class Averaging(nn.Module):
 
     def forward(self, x):
         with torch.no_grad():
-            self.total[:2].add_(x[:2])
-        return x * self.total
+            head = self.total[:2].add_(x[:2]).sum()
+        return x * self.total + head
 
 
 class Split(nn.Module):
@@ -61,6 +61,7 @@ def test_a_literal_tensor_is_copied_before_it_is_written():
 
 def test_a_written_parameter(expect):
     program = export(Averaging(nn.Parameter(torch.zeros(4))), (X,))
+    assert torch_runs(save(program))
     expect(save(program), "signature/written-parameter")
     decomposed = program.run_decompositions({})
     assert found(verify(save(decomposed))) == ["signature/written-parameter"]

@@ -108,5 +108,7 @@ def test_nan_as_a_constant_input_needs_a_later_release():
 
 def test_the_catalog_has_each_attribute_of_the_installed_releases_module():
     release = parse_release(torch.__version__)
-    assert set(dir(exported("add").module())) <= reserved_attributes("root", release)
-    assert set(dir(nn.Module())) == reserved_attributes("inner", release)
+    # The first strict export of a process adds this to every module.
+    patched = {"___needs_generation_tag_patch"}
+    assert set(dir(exported("add").module())) - patched <= reserved_attributes("root", release)
+    assert set(dir(nn.Module())) - patched == reserved_attributes("inner", release)
