@@ -172,3 +172,16 @@ def test_a_stack_trace_that_is_no_text(trace, edit):
     archive.node("relu")["metadata"]["stack_trace"] = "TRACE"
     archive.members[MODEL] = json.dumps(archive.program).replace('"TRACE"', trace).encode()
     assert found(verify(archive.bytes())) == ["op/unknown"]
+
+
+def test_a_call_that_leaves_out_a_parameter_named_like_a_keyword(expect):
+    def saved_with(noise):
+        return save(torch.export.export(function(lambda x: x + noise(x)), (torch.ones(2),)))
+
+    broken = saved_with(lambda x: torch.empty(2).uniform_())
+    assert not torch_runs(broken)
+    expect(broken, "portability/keyword-parameter")
+    for noise in (torch.rand_like, lambda x: torch.empty(2).uniform_(-1, 1), lambda x: torch.empty(2).uniform_(0, 1)):
+        data = saved_with(noise)
+        assert (found(verify(data)) == []) == torch_runs(data)
+    assert torch_runs(saved_with(torch.rand_like))

@@ -94,16 +94,26 @@ def with_unused_region(x: Any) -> Any:
     return x + 1
 
 
+def loads(forward: Callable[[Any], Any]) -> bool:
+    try:
+        torch.export.save(exported(forward, SAMPLE), buffer := io.BytesIO())
+        torch.export.load(io.BytesIO(buffer.getvalue()))
+    except Exception:
+        return False
+    return True
+
+
 def abilities() -> Iterator[str]:
     program = exported(lambda x, scale: x + 1, SAMPLE, math.nan)
     if "_guards_fn" in dict(program.module().named_children()):
         yield "guards"
     if works(program, SAMPLE + 1, SAMPLE, math.nan):
         yield "nan input"
-    with contextlib.suppress(Exception):
-        torch.export.save(exported(with_unused_region, SAMPLE), buffer := io.BytesIO())
-        torch.export.load(io.BytesIO(buffer.getvalue()))
+    if loads(with_unused_region):
         yield "region without results"
+    # The first parameter of `uniform_` is called `from`.
+    if loads(lambda x: x + torch.empty(2).uniform_()):
+        yield "default of a keyword"
 
 
 def device_types() -> list[str]:

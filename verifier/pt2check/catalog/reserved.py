@@ -10,7 +10,7 @@ from .releases import Release, expand, releases
 
 Place = Literal["root", "inner"]
 Cause = Literal["always", "operator", "infinity", "nan", "device", "quoted weight"]
-Ability = Literal["guards", "nan input", "region without results"]
+Ability = Literal["guards", "nan input", "region without results", "default of a keyword"]
 
 
 class _Reserved(msgspec.Struct, frozen=True):

@@ -5,6 +5,7 @@
 """
 
 from fnmatch import fnmatchcase
+from keyword import iskeyword
 
 from pt2check.analysis import needs
 from pt2check.analysis.context import Context
@@ -12,6 +13,7 @@ from pt2check.catalog.callees import UNLOADABLE_EDGE_PREFIX
 from pt2check.catalog.loading import obstacles
 from pt2check.catalog.names import pytree_releases, size_function_releases, size_functions
 from pt2check.catalog.releases import Release, format_release, releases
+from pt2check.catalog.reserved import has_ability
 from pt2check.common.grouping import grouped
 from pt2check.plan.patterns import matches
 from pt2check.program.findings import Finding, Gap, listing, quote
@@ -75,6 +77,37 @@ def _unreadable_outputs(program: Program) -> Findings:
                     f"the graph returns {quote(output)}, a `{output.kind}`, which torch writes but cannot read back"
                 )
                 yield Finding(message=message, help="return only tensors, numbers and `None`", graph=graph)
+
+
+@rule("portability/keyword-parameter")
+def keyword_parameter(program: Program, context: Context) -> Findings:
+    """A call leaves out a parameter that is named like a Python keyword, such as `from` of `uniform_`.
+
+    Why it matters:
+        torch writes such a call, and its loader then looks the argument up although it has a default.
+
+    How to fix:
+        Use another operator, such as `torch.rand_like`. Export can leave out an argument that equals its default, so
+        passing that may not help.
+
+    Example:
+        def forward(self, x):
+            return x + torch.empty(4).uniform_()
+    """
+    release = context.calling.release
+    if program.layout == "executorch" or context.writer_is_newer or has_ability("default of a keyword", release):
+        return
+    for callee, group in context.usage.call_groups:
+        if callee.schema is None or callee.edge or not group.fully_read:
+            continue
+        for name in filter(iskeyword, callee.schema.by_name):
+            if callee.schema.by_name[name].has_default and group.nodes[0].argument(name) is None:
+                yield Finding(
+                    message=f"torch {format_release(release)} cannot load a call of `{callee.name}` without `{name}`",
+                    help=f"pass `{name}` by position, with a value other than its default, or use another operator: "
+                    "for `uniform_()`, `torch.rand_like` does the same",
+                    at=group.nodes,
+                )
 
 
 @rule("portability/target-cannot-read")
