@@ -194,3 +194,12 @@ def test_a_program_whose_graph_cannot_be_read(option, edit):
     assert "internal-error" not in skipped(verify(archive.bytes(), **{option: True}))
     del archive.program["graph_module"]
     assert "internal-error" not in skipped(verify(archive.bytes(), **{option: True}))
+
+
+def test_a_kernel_that_reads_its_arguments_numbers_is_not_a_refusal():
+    split = function(lambda x, places: torch.tensor_split(x, places))
+    data = save(torch.export.export(split, (torch.ones(5), torch.tensor([1, 3]))))
+    assert torch_runs(data)
+    report = verify(data, run=True)
+    assert (found(report), "deep-data-dependent" in skipped(report)) == ([], True)
+    assert report.programs[0].ran_nodes == report.programs[0].nodes

@@ -24,6 +24,8 @@ _UNDECIDABLE = (
     NotImplementedError,
     MemoryError,
 )
+# So does a plain error about a device that this host lacks, or from a kernel that reads a fake tensor's numbers.
+_UNDECIDABLE_WORDS = ("CUDA", "NVIDIA", "data is not allocated", "Cannot access data pointer")
 # Strides are never a reason to fail.
 _READS_STRIDES = ("aten.sym_stride", "aten.sym_storage_offset", "aten.is_contiguous")
 _PLAIN_VIEWS = ("view", "reshape", "unsqueeze", "squeeze", "transpose", "permute", "t", "expand", "slice", "select")
@@ -153,7 +155,7 @@ class Faker(ExitStack):
             except _UNDECIDABLE as error:
                 raise UndecidableError from error
             except Exception as error:
-                if mode.calls_left < 0 or "CUDA" in str(error) or "NVIDIA" in str(error):
+                if mode.calls_left < 0 or any(words in str(error) for words in _UNDECIDABLE_WORDS):
                     raise UndecidableError from error
                 raise RefusedError.of(error) from error
 
