@@ -14,7 +14,7 @@ from pt2check.policy.accepted import AcceptedFile
 from pt2check.policy.globs import check_globs, matches
 from pt2check.policy.placing import refuse_if_locked
 from pt2check.report.amending import add_finding, settle_suppressions
-from pt2check.rules import compat
+from pt2check.rules.compat.folders import NEW_FILE, REMOVED_FILE, new_file, removed_file
 from pt2check.rules.policy import UNMATCHED_GLOB, UNUSED_SUPPRESSION, unmatched, unused
 from pt2check_app.cli.baselines import Pairing, pair
 from pt2check_app.cli.batch import LocalCheck, check_here
@@ -94,7 +94,7 @@ class Selection:
                 report.checked.baseline = report.checked.baseline and clip(str(old))
             else:
                 plan = plans[i] if plans else make_plan(Options(), self._policy)
-                add_finding(report, plan, compat.NEW_FILE.name, compat.new_file())
+                add_finding(report, plan, NEW_FILE.name, new_file())
 
     def _report_unmatched_globs(self, report: Report, plan: Plan) -> None:
         document, folder = self._policy.document, self._policy.folder
@@ -122,6 +122,6 @@ class Selection:
             report = unfinished(plan, name=str(file), size=None, code="no-file", why="it does not exist")
             report.skipped[0].incomplete = False
             report.checked.baseline = clip(str(old))
-            add_finding(report, plan, compat.REMOVED_FILE.name, compat.removed_file())
+            add_finding(report, plan, REMOVED_FILE.name, removed_file())
             found.append((LocalCheck(file, plan, old), report))
         return found

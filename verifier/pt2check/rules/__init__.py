@@ -27,7 +27,7 @@ MODULES = (
     *op.MODULES,
     *backend.MODULES,
     budget,
-    compat,
+    *compat.MODULES,
     *compiled.MODULES,
     *graph.MODULES,
     metadata,
