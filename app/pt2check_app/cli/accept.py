@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from pt2check.common.text import counted
 from pt2check.errors import UsageError
 from pt2check.plan.levels import can_be_accepted
 from pt2check.plan.plan import Plan
@@ -120,9 +121,9 @@ def _acceptable(file: Path, plan: Plan, report: Report, old: AcceptedFile) -> li
 
 def _outcome(old: AcceptedFile, new: AcceptedFile) -> str:
     before, after = ({(finding.file, finding.fingerprint) for finding in side.findings} for side in (old, new))
-    files = wording.counted(len({file for file, _ in after}), "file")
+    files = counted(len({file for file, _ in after}), "file")
     changes = f"{len(after - before):,} added, {len(before - after):,} removed"
-    return f"{new.path}: {wording.counted(len(after), 'accepted finding')} in {files} ({changes})"
+    return f"{new.path}: {counted(len(after), 'accepted finding')} in {files} ({changes})"
 
 
 def _how_to_apply(output: Path, policy: Policy) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from pt2check.analysis.context import FileContext
+from pt2check.common.text import counted
 from pt2check.errors import UsageError
 from pt2check.limits import Limits
 from pt2check.policy import default_policy, make_plan
@@ -43,7 +44,7 @@ def init(paths: tuple[Path, ...], output: Path, force: bool) -> None:
         raise UsageError("\n".join(left_out))
     write(output, draft(profiles))
 
-    lines = [*left_out, f"{output}: written for {wording.counted(len(profiles), 'file')}"]
+    lines = [*left_out, f"{output}: written for {counted(len(profiles), 'file')}"]
     if names := unreviewed_globals(profiles):
         lines.append(f"The files import {wording.listed(names)}. Uncomment under `allow_global` what you trust.")
     command = shlex.join(map(str, paths if output == Path("pt2check.toml") else [*paths, "--policy", output]))

@@ -1,4 +1,6 @@
-"""Text from a file, made fit for a report."""
+"""Text, made fit for a report."""
+
+from collections.abc import Sequence
 
 _LONGEST = 1000
 
@@ -6,3 +8,12 @@ _LONGEST = 1000
 def clip(text: str, longest: int = _LONGEST) -> str:
     """Short enough to read, and with no lone surrogate, which no encoding can write."""
     return (text if len(text) <= longest else f"{text[:longest]}…").encode(errors="replace").decode()
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def enumerated(items: Sequence[str]) -> str:
+    """Such as `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

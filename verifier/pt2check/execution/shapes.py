@@ -15,10 +15,11 @@ from msgspec import Struct
 from pt2check.analysis.context import Context
 from pt2check.analysis.sampling import nearby_points
 from pt2check.catalog.callees import short_name
+from pt2check.common.text import counted
 from pt2check.execution.calls import SOUND, CallChecker, Outcome
 from pt2check.execution.fakes import Concrete, Faker
 from pt2check.execution.operators import ENTERS_MODE, EXITS_MODE, Ambient, Reason
-from pt2check.program.findings import Finding, Gap, counted, listing, quote
+from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.program.graph import Argument, Graph, Node
 from pt2check.program.regions import HIGHER_ORDER, CallShapeError, regions_of
 from pt2check.program.symbolic import Point

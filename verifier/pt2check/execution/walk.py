@@ -13,10 +13,10 @@ from msgspec import Struct
 
 from pt2check.analysis.context import Context
 from pt2check.catalog.callees import Callee, named_arguments
+from pt2check.common.text import counted
 from pt2check.execution import control_flow, operators
 from pt2check.execution.operators import ENTERS_MODE, EXITS_MODE, Function, Reason, RefusedError, UndecidableError
 from pt2check.limits import LimitError
-from pt2check.program.findings import counted
 from pt2check.program.graph import REFERENCES, Argument, CallGroup, Graph, Node
 
 

@@ -5,6 +5,7 @@ from enum import Enum
 
 from msgspec import Struct
 
+from pt2check.common.text import enumerated
 from pt2check.program.graph import Graph, Node
 
 _LONGEST_QUOTE = 160
@@ -94,8 +95,4 @@ def listing(names: Sequence[object], most: int = 5) -> str:
     quoted = [quote(name) for name in names[:most]]
     if len(names) > most:
         quoted.append(f"{len(names) - most} more")
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return enumerated(quoted)

@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from pt2check.program.findings import counted, listing, quote
+from pt2check.common.text import counted
+from pt2check.program.findings import listing, quote
 from pt2check.program.model import Container, Sample, Stored, Unseen
 from pt2check.program.treespec import DICT, LIST, MAPPINGS, NAMEDTUPLE, TUPLE, Tree
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from pt2check.program.findings import counted
+from pt2check.common.text import counted
 
 TUPLE = "builtins.tuple"
 LIST = "builtins.list"

@@ -11,7 +11,8 @@ from itertools import groupby
 from pt2check.analysis.context import Context
 from pt2check.catalog.reserved import device_types
 from pt2check.common.grouping import grouped
-from pt2check.program.findings import Finding, Flaw, counted, quote
+from pt2check.common.text import counted
+from pt2check.program.findings import Finding, Flaw, quote
 from pt2check.program.graph import Node
 from pt2check.program.model import Fact, Program
 from pt2check.program.stacks import all_split, module_stack

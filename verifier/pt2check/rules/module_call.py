@@ -10,7 +10,8 @@ from collections.abc import Iterator
 
 from pt2check.analysis.context import Context
 from pt2check.analysis.interface import Parameter
-from pt2check.program.findings import Finding, counted, listing, quote
+from pt2check.common.text import counted
+from pt2check.program.findings import Finding, listing, quote
 from pt2check.program.model import CallSignature, Fact, Program
 from pt2check.program.treespec import Tree
 from pt2check.rules.advice import FROM_A_PASS

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pt2check.analysis.context import Context
+from pt2check.common.text import counted
 from pt2check.execution.operators import Reason
 from pt2check.execution.trial.instance import Result
 from pt2check.execution.trial.kernels import other_devices
-from pt2check.program.findings import Finding, Gap, UndecidedError, counted, listing
+from pt2check.program.findings import Finding, Gap, UndecidedError, listing
 from pt2check.program.graph import Node
 
 _WHY: dict[Reason, str] = {

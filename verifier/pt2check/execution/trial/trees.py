@@ -7,7 +7,8 @@ from typing import Any
 
 from torch.utils import _pytree as pytree
 
-from pt2check.program.findings import counted, listing, quote
+from pt2check.common.text import counted
+from pt2check.program.findings import listing, quote
 from pt2check.program.model import CallSignature, Program
 from pt2check.program.treespec import DICT, LIST, MAPPINGS, NAMEDTUPLE, TUPLE, Tree
 

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 
+from pt2check.common.text import counted
 from pt2check.report.render import compiled, wording
 from pt2check.report.render.escaping import visible
 from pt2check.report.render.terminal import Pen
@@ -36,7 +37,7 @@ def _program(program: ProgramSummary, pen: Pen, verbose: bool) -> Iterator[str]:
     if not (program.nodes or program.outputs or program.needs):
         yield pen(f"program {program.name}") + ": its graph could not be read"
         return
-    sizes = [wording.counted(program.nodes, "node"), wording.counted(program.parameters, "parameter")]
+    sizes = [counted(program.nodes, "node"), counted(program.parameters, "parameter")]
     yield pen(f"program {program.name}") + visible(f": {', '.join([*wording.dialects(program), *sizes])}")
     digits = len(f"{max(program.ops.values(), default=0):,}")
     tables = {
@@ -81,7 +82,7 @@ def _outlook(backend: BackendSummary) -> str:
     else:
         parts.append("no obstacle known")
     if backend.not_measured:
-        parts.append(f"{wording.counted(len(backend.not_measured), 'operator')} not measured")
+        parts.append(f"{counted(len(backend.not_measured), 'operator')} not measured")
     return "; ".join(parts)
 
 

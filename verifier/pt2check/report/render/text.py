@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pt2check.common.grouping import grouped
+from pt2check.common.text import counted
 from pt2check.report.render import compiled, wording
 from pt2check.report.render.escaping import code_spans, visible
 from pt2check.report.render.sites import Site, sites
@@ -64,7 +65,7 @@ def diagnostic(
 
     title = violation.message
     if alike:
-        title += f"; the same fix clears {wording.counted(len(alike), 'more operator')}"
+        title += f"; the same fix clears {counted(len(alike), 'more operator')}"
         shown, hidden = every[:1], []
     lines = [pen(f"{violation.severity}[{violation.rule}]", violation.severity) + pen(f": {title}")]
     for site in shown:
@@ -73,7 +74,7 @@ def diagnostic(
             lines.append(fact("file", report.artifact.name))
         lines += (fact(label, text) for label, text in site.facts(report))
     if hidden:
-        lines.append(fact("note", f"{wording.counted(len(hidden), 'more source line')} in the html and json formats"))
+        lines.append(fact("note", f"{counted(len(hidden), 'more source line')} in the html and json formats"))
     if alike:
         operators = [f"{_operator(found)} ({found.count:,})" for found in (violation, *alike)]
         rows = (operators[start : start + OPERATORS_IN_A_ROW] for start in range(0, len(operators), OPERATORS_IN_A_ROW))

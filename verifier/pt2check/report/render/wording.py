@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
+from pt2check.common.text import counted, enumerated
 from pt2check_schemas.report import (
     Artifact,
     Need,
@@ -23,10 +24,6 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 MACHINE_NEEDS = ("torch", "device", "dtype")
 _UNRESTRICTED = "TRAINING"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -75,10 +72,10 @@ def terms(report: Report) -> str:
         # It restricts nothing, and its name would read as if the model were in training mode.
         "dialect": None if checked.dialect == _UNRESTRICTED else checked.dialect,
         "policy": checked.policy,
-        "override": " and ".join(checked.overrides),
+        "override": enumerated(checked.overrides),
         "preset": checked.preset,
         "target": checked.target,
-        "backend": " and ".join(checked.backends),
+        "backends" if len(checked.backends) > 1 else "backend": enumerated(checked.backends),
         "baseline": checked.baseline,
     }
     flags = {"deep": checked.deep, "strict": checked.strict}

@@ -9,7 +9,8 @@ from pt2check.analysis.overview import op_counts, parameter_count
 from pt2check.analysis.usage import Usage
 from pt2check.analysis.weights import Checksums
 from pt2check.catalog.releases import parse_release
-from pt2check.program.findings import Finding, counted, listing, quote
+from pt2check.common.text import counted
+from pt2check.program.findings import Finding, listing, quote
 from pt2check.program.model import Fact, Program
 from pt2check.readers.files import Package
 from pt2check.rules.rule import Findings, file_rule, rule

@@ -11,7 +11,8 @@ from msgspec import structs
 from pt2check.analysis.context import Context
 from pt2check.catalog.releases import format_release
 from pt2check.catalog.reserved import has_ability
-from pt2check.program.findings import Finding, Gap, counted, quote
+from pt2check.common.text import counted
+from pt2check.program.findings import Finding, Gap, quote
 from pt2check.program.graph import Argument, Graph, Node, leaves
 from pt2check.program.model import Program
 from pt2check.program.regions import CallShapeError, Region, regions_of

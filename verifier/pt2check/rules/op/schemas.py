@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator
 from pt2check.analysis.context import Context
 from pt2check.catalog.callees import Callee, named_arguments
 from pt2check.catalog.schema import OpSchema, Type
-from pt2check.program.findings import Finding, Gap, counted, listing, quote
+from pt2check.common.text import counted
+from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.program.graph import Argument, Node
 from pt2check.program.model import Program
 from pt2check.rules.advice import FROM_A_PASS

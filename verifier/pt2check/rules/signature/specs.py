@@ -9,7 +9,8 @@ from collections import Counter
 from itertools import pairwise
 
 from pt2check.analysis.context import Context
-from pt2check.program.findings import Finding, counted, listing, quote
+from pt2check.common.text import counted
+from pt2check.program.findings import Finding, listing, quote
 from pt2check.program.graph import Argument
 from pt2check.program.model import Fact, Program, Spec
 from pt2check.program.values import Tensor, shapes_conflict
