@@ -86,3 +86,13 @@ def test_guards_refuse_nearly_every_size(expect):
 def test_a_range_that_torch_chose_is_no_promise(forward):
     program = export(function(forward), (torch.ones(8),), dynamic_shapes=({0: Dim.AUTO},))
     assert found(verify(save(program))) == []
+
+
+@pytest.mark.parametrize(
+    ("key", "rules"),
+    [(-1, []), (-0.5, []), (float("inf"), []), (None, []), (("a", 1), ["portability/dict-key"])],
+)
+def test_guards_on_a_dict_with_unusual_keys(key, rules):
+    model = function(lambda parts: parts[key].view(-1, 2, 6))
+    content = save(export(model, ({key: torch.ones(4, 6)},), dynamic_shapes=({key: {0: Dim.AUTO}},)))
+    assert (torch_runs(content), found(verify(content))) == (not rules, rules)

@@ -101,9 +101,9 @@ class GuardGrammar(Grammar):
                 return []
             case ast.Subscript(owner, ast.Constant(str(key))):
                 return [*self._path_to(owner, enclosing), key]
-            case ast.Subscript(owner, ast.Constant(int(index))):
+            case ast.Subscript(owner, key) if (index := _integer(key)) is not None:
                 return [*self._path_to(owner, enclosing), index]
-            case ast.Subscript(owner, ast.Constant(float() | None) | ast.UnaryOp(ast.USub(), ast.Constant(int()))):
+            case ast.Subscript(owner, key) if _is_literal(key):
                 return [*self._path_to(owner, enclosing), UNDECIDED]
             case ast.Attribute(owner, name) if not name.startswith("__"):
                 return [*self._path_to(owner, enclosing), name]
@@ -119,6 +119,18 @@ def _integer(node: ast.expr) -> int | None:
         case ast.UnaryOp(ast.USub(), ast.Constant(int(number))):
             return -number
     return None
+
+
+def _is_literal(node: ast.expr) -> bool:
+    """Whether it is the `repr` of a number, of None, or of a tuple of those and of strings."""
+    match node:
+        case ast.Constant(int() | float() | str() | None) | ast.Name("inf"):
+            return True
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float()) | ast.Name("inf")):
+            return True
+        case ast.Tuple(items):
+            return all(map(_is_literal, items))
+    return False
 
 
 def _dotted(node: ast.expr) -> str:

@@ -17,6 +17,7 @@ from pt2check.program.model import Bounds, Fact, Program
 from pt2check.program.pasting import Fate, fate_of_guard, fate_of_key
 from pt2check.program.samples import BUILT_IN_CONTAINERS
 from pt2check.program.symbolic import ARITHMETIC, Apply, Expr, Point, evaluate, subexpressions
+from pt2check.program.treespec import Tree
 from pt2check.program.values import Symbolic, value_at
 from pt2check.rules.advice import FROM_A_PASS
 from pt2check.rules.rule import Findings, rule
@@ -81,9 +82,14 @@ def _paths_that_torch_replaces(interface: Interface) -> set[str]:
     for parameter in interface.parameters or ():
         base, _, index = parameter.name.rpartition("_")
         starts = [f"L[{parameter.name!r}]", *([f"L[{base!r}][{index}]"] if index.isdecimal() else [])]
-        ends = [path for path, tree in parameter.tree.walk() if tree.type not in BUILT_IN_CONTAINERS]
+        ends = [path for path, tree in parameter.tree.walk() if not _has_known_parts(tree)]
         paths.update(start + end for start in starts for end in ends)
     return paths
+
+
+def _has_known_parts(tree: Tree) -> bool:
+    """A key that did not survive saving is reported once, as a key."""
+    return tree.type in BUILT_IN_CONTAINERS and not any(isinstance(key, list | dict) for key in tree.keys or ())
 
 
 def _unknown_path(guard: str, paths: set[str]) -> str | None:
