@@ -38,6 +38,15 @@ def test_weights_without_data(mode, expect):
     assert expect(program, "weights/no-data").violations[0].count == 4
 
 
+def test_a_weight_without_data_that_nothing_reads():
+    model = Mlp()
+    model.spare = torch.nn.Linear(2, 2, device="meta")
+    content = save(torch.export.export(model, (torch.ones(2, 4),)))
+    assert torch_runs(content)
+    report = verify(content, run=True)
+    assert (found(report), report.programs[0].ran_nodes) == ([], report.programs[0].nodes)
+
+
 def test_sample_that_is_a_slice_of_a_data_set(expect):
     data = torch.ones(1000, 4)
     expect(save(torch.export.export(Mlp(), (data[:2],))), "weights/hidden-sample-data")

@@ -25,6 +25,15 @@ def weights_of(program: Program) -> Iterator[tuple[str, WeightKind, Spec, Tensor
                 yield spec.target, _KINDS[spec.kind], spec, tensor
 
 
+def used_weights(program: Program) -> set[str | None]:
+    """The names in the model of the weights that a call reads, returns or updates."""
+    graph = program.graph
+    read = {name for node in graph.nodes for name in node.reads}
+    read.update(name for output in graph.outputs for name in output.names)
+    used = {spec.target for spec in program.input_specs if not read.isdisjoint(spec.argument.names)}
+    return used | {spec.target for spec in program.output_specs}
+
+
 def stored_bytes(stored: Iterable[Stored], package: Package) -> int:
     """The room that some weights take in a file. Storage that they share counts once."""
     stored = list(stored)

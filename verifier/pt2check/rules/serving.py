@@ -10,7 +10,7 @@ import re
 from pt2check.analysis.context import Context, FileContext
 from pt2check.analysis.mutations import mutated_inputs, written_state
 from pt2check.analysis.needs import target_entries
-from pt2check.analysis.weights import stored_bytes, weight_bytes
+from pt2check.analysis.weights import stored_bytes, used_weights, weight_bytes
 from pt2check.plan.levels import level_of
 from pt2check.program.findings import Finding, listing, quote
 from pt2check.program.model import Fact, Program, Stored
@@ -164,11 +164,7 @@ def unused_weights(package: Package, context: FileContext) -> Findings:
 
 
 def _unread(program: Program) -> list[Stored]:
-    graph = program.graph
-    read = {name for node in graph.nodes for name in node.reads}
-    read.update(name for output in graph.outputs for name in output.names)
-    used = {spec.target for spec in program.input_specs if not read.isdisjoint(spec.argument.names)}
-    used.update(spec.target for spec in program.output_specs)
+    used = used_weights(program)
     stored = (*program.weights.values(), *program.constants.values())
     unread = [weight for weight in stored if weight.fqn not in used and not weight.fqn.endswith(_BATCH_COUNTER)]
     if not unread:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from pt2check.analysis.context import Context
 from pt2check.analysis.mutations import written_state
+from pt2check.analysis.weights import used_weights
 from pt2check.common.grouping import grouped
 from pt2check.program.findings import Finding, Flaw, quote
 from pt2check.program.model import Fact, Payload, Program, Stored
@@ -80,7 +81,7 @@ NON_FINITE = reported_rule(
 
 @rule("weights/no-data", needs=Fact.NOTHING)
 def no_data(program: Program, context: Context) -> Findings:
-    """A weight has a shape but no values: it was a meta or a fake tensor when the program was saved.
+    """A weight in use has a shape but no values: it was a meta or a fake tensor when the program was saved.
 
     Why it matters:
         torch loads such a file and runs it, with zeros or meta tensors in place of the weights.
@@ -94,7 +95,11 @@ def no_data(program: Program, context: Context) -> Findings:
             model, x = Net(), torch.ones(2, 4)
         program = export(model, (x,))
     """
-    for stored in filter(lacks_data, context.usage.stored):
+    empty = list(filter(lacks_data, context.usage.stored))
+    if empty and (Fact.GRAPH | Fact.SIGNATURE) in program.facts:
+        used = used_weights(program)
+        empty = [stored for stored in empty if stored.fqn in used]
+    for stored in empty:
         yield about(
             stored,
             "a weight has no data, as when it is a meta or a fake tensor",
