@@ -24,6 +24,15 @@ def test_branch_reads_an_outer_value(edit, expect):
     assert expect(archive, "graph/undefined-name").violations[0].locations[0].graph == "true_graph_0"
 
 
+def test_two_different_graphs_under_one_name(edit, expect):
+    archive = edit("cond")
+    first, second = (given["arg"]["as_graph"] for given in archive.node("cond")["inputs"][1:3])
+    second["name"] = first["name"]
+    expect(archive, "graph/duplicate-graph")
+    second["graph"] = first["graph"]
+    assert verify(archive.bytes()).verdict == "passed"
+
+
 def test_use_before_definition(edit, expect):
     archive = edit("mlp")
     archive.graph["nodes"].insert(0, archive.graph["nodes"].pop(1))

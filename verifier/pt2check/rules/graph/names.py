@@ -7,6 +7,7 @@
 from collections import Counter
 
 from pt2check.analysis.context import Context
+from pt2check.common.grouping import grouped
 from pt2check.program.findings import Finding, Flaw, quote
 from pt2check.program.graph import Graph, Node, leaves
 from pt2check.program.model import Fact, Program
@@ -115,6 +116,31 @@ def duplicate_definition(program: Program, context: Context) -> Findings:
     for name in (name for name, times in constants.items() if times > 1 or name in program.graph.bindings.producers):
         message = f"the constant input {quote(name)} has the name of another value of the graph"
         yield Finding(message=message, help="give one of them another name", graph=program.graph, value=name)
+
+
+@rule("graph/duplicate-graph")
+def duplicate_graph(program: Program, context: Context) -> Findings:
+    """Two different nested graphs have the same name.
+
+    Why it matters:
+        torch loads the file, keeps the last of them, and runs it for both calls.
+
+    How to fix:
+        Give each its own name. One graph that is called twice may be written twice.
+
+    Example:
+        branch = cond["inputs"][2]["arg"]["as_graph"]  # of models/model.json
+        branch["name"] = "true_graph_0"  # as the other branch is called
+    """
+    for first, *others in grouped((graph.path, graph) for graph in program.graphs if graph.fully_read).values():
+        if any(_listing(other) != _listing(first) for other in others):
+            message = f"two different graphs are named {quote(first.name)}, and torch runs the last for both"
+            yield Finding(message=message, help="give one of them another name", graph=first)
+
+
+def _listing(graph: Graph) -> list[object]:
+    calls = [(node.results, node.target, *map(str, node.arguments)) for node in graph.nodes]
+    return [graph.inputs, calls, [*map(str, graph.outputs)]]
 
 
 def _title(graph: Graph) -> str:
