@@ -6,7 +6,7 @@ import torch
 
 class Noisy(torch.nn.Module):
     def forward(self, x):
-        return x + torch.empty_like(x).uniform_()
+        return x + torch.empty_like(x).uniform_(1, 2)
 
 
 common = {"input_example": torch.ones(2, 4).numpy(), "pip_requirements": []}

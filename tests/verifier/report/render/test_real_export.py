@@ -17,7 +17,7 @@ import torch
 
 class Net(torch.nn.Module):
     def forward(self, x):
-        noise = torch.zeros_like(x).uniform_()
+        noise = torch.zeros_like(x).uniform_(1, 2)
         return x + noise
 """
 LINE = 5
@@ -47,7 +47,7 @@ def documents(tmp_path_factory):
 def test_format_for_people_shows_the_line(documents, format):
     assert f"models/net.py:{LINE}" in documents[format]
     assert "/models/net.py" not in documents[format]
-    assert "noise = torch.zeros_like(x).uniform_()" in documents[format]
+    assert "noise = torch.zeros_like(x).uniform_(1, 2)" in documents[format]
 
 
 def test_format_for_programs_points_at_the_line(documents):
