@@ -6,6 +6,7 @@ are unsigned, 64 bits and little-endian, and the ranges ascend and do not touch.
 
 import bisect
 import gzip
+import io
 import struct
 import zlib
 from collections.abc import Iterable
@@ -59,7 +60,8 @@ class RecordingSource:
                 merged[-1][1] = max(merged[-1][1], end)
             else:
                 merged.append([start, end])
-        with gzip.GzipFile("", "wb", compresslevel=3, fileobj=out, mtime=0) as bundle:
+        # Most ranges are a few dozen bytes, and gzip's cost for each write would outweigh them.
+        with io.BufferedWriter(gzip.GzipFile("", "wb", compresslevel=3, fileobj=out, mtime=0)) as bundle:
             bundle.write(_SIZE.pack(self.size))
             for start, end in merged:
                 bundle.write(_RANGE.pack(start, end - start))
