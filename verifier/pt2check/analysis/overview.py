@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 from pt2check.analysis.interface import Condition, Interface, Port
 from pt2check.analysis.mutations import mutated_inputs, written_state
@@ -12,9 +13,10 @@ from pt2check.catalog.releases import format_release
 from pt2check.common.text import clip
 from pt2check.program.findings import UndecidedError
 from pt2check.program.guards import UNDECIDED
+from pt2check.program.model import Program
 from pt2check.program.symbolic import Apply, show, subexpressions
 from pt2check.program.values import Opaque, Scalar, Tensor
-from pt2check_schemas.report import ProgramSummary, Range, Value, Weight
+from pt2check_schemas.report import ProgramSummary, Range, Value
 
 _WORD = re.compile(r"\w+")
 _ARGUMENT = re.compile(r"\bL\['(\w+)'\]")
@@ -38,11 +40,17 @@ def summarise(usage: Usage, interface: Interface) -> ProgramSummary:
         guards=_guards(interface),
         mutated_inputs=[port.label for port in interface.inputs if port.name in mutated],
         mutated_state=[spec.target for spec, _ in written_state(usage) if spec.target],
-        weights=[
-            Weight(name=name, kind=kind, dtype=tensor.dtype, shape=shape_of(tensor))
-            for name, kind, _, tensor in weights_of(program)
-        ],
+        weights=_weights(program),
     )
+
+
+def _weights(program: Program) -> list[Any]:
+    """As dicts: pydantic turns a list of those into models in half the time that making each model takes."""
+    found = list(weights_of(program))
+    shapes = {tensor: shape_of(tensor) for tensor in {tensor for _, _, _, tensor in found}}
+    return [
+        {"name": name, "kind": kind, "dtype": tensor.dtype, "shape": shapes[tensor]} for name, kind, _, tensor in found
+    ]
 
 
 def node_count(usage: Usage) -> int:

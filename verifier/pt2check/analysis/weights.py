@@ -28,8 +28,7 @@ def weights_of(program: Program) -> Iterator[tuple[str, WeightKind, Spec, Tensor
 def used_weights(program: Program) -> set[str | None]:
     """The names in the model of the weights that a call reads, returns or updates."""
     graph = program.graph
-    read = {name for node in graph.nodes for name in node.reads}
-    read.update(name for output in graph.outputs for name in output.names)
+    read = set[str]().union(*[node.reads for node in graph.nodes], *[output.names for output in graph.outputs])
     used = {spec.target for spec in program.input_specs if not read.isdisjoint(spec.argument.names)}
     return used | {spec.target for spec in program.output_specs}
 

@@ -40,6 +40,7 @@ class ArgumentReader:
         features: set[str],
     ) -> None:
         self.known: dict[bytes, Argument] = {}
+        self._known_items: dict[tuple[str, bytes], Argument] = {}
         self._decoder = decoder
         self._features = features
         self._enums: dict[str, tuple[Kind, Mapping[int, str]]] = {
@@ -107,12 +108,20 @@ class ArgumentReader:
                 return self._either(raw, ("as_name", _SYMBOLIC[key][1]), path, _SYMBOLIC[key][0])
             case _ if key in _ITEMS:
                 items = decode(raw, Items, path)
-                return list_of([self._convert(_ITEMS[key], item, (*path, i)) for i, item in enumerate(items)])
+                return list_of([self._item(_ITEMS[key], item, (*path, i)) for i, item in enumerate(items)])
             case _ if key in self._enums:
                 kind, names = self._enums[key]
                 return literal(kind, self._decoder.member_of(names, decode(raw, int, path), path))
         self._decoder.lose("malformed", path, "is a graph, which only a call can take")
         return UNREADABLE
+
+    def _item(self, key: str, raw: Raw, path: Path) -> Argument:
+        """The lists of a program are made of the same few sizes."""
+        spelling = key, key_of(raw)
+        item = self._known_items.get(spelling) or self._convert(key, raw, path)
+        if not self._decoder.is_damaged(path):
+            self._known_items[spelling] = item
+        return item
 
     def _either(self, raw: Raw, keys: tuple[str, str], path: Path, named: Kind = "tensor") -> Argument:
         variant = self._decoder.variant(raw, keys, path)

@@ -6,9 +6,10 @@ and replaced by an empty value of its type.
 
 import json
 import math
+import operator
 import types
 from collections.abc import Callable, Collection, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
@@ -24,7 +25,7 @@ Json = bytes | Raw
 Items = list[Raw]
 Fields = dict[str, Raw]
 # The bytes of a raw value, to look it up by. This runs for every argument, and takes half as long as `bytes(raw)`.
-key_of: Callable[[Json], bytes] = b"".__add__
+key_of: Callable[[Json], bytes] = partial(operator.add, b"")
 
 
 class Problem(Struct, frozen=True):

@@ -34,8 +34,9 @@ def check_container_version(members: list[Member], log: Log) -> None:
 
 def check_extra_files(members: list[Member], log: Log) -> None:
     """torch decodes each on every load. A thin upload never holds them, so its server does not call this."""
-    is_flat = any(member.name == _FLAT_PROGRAM for member in members)
-    for member in members:
+    named_so = [member for member in members if "extra" in member.name]
+    is_flat = bool(named_so) and any(member.name == _FLAT_PROGRAM for member in members)
+    for member in named_so:
         name = member.name if is_flat else member.name.partition("/")[2]
         if name.startswith("extra_files" if is_flat else "extra/") and not _is_utf8(member):
             finding = Finding(

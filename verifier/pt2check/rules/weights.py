@@ -194,14 +194,12 @@ def hidden_data(program: Program, context: Context) -> Findings:
 
 def _mostly_hidden(tensors: list[Stored]) -> Iterator[tuple[Payload, int, list[Stored]]]:
     """Each payload of which its tensors show little, with the bytes that they show."""
-    large = ((stored.payload, stored) for stored in tensors if stored.payload and stored.payload.size >= _HIDDEN_BYTES)
-    sizes: dict[Tensor | None, int] = {}
-    for payload, views in grouped(large).items():
-        shown = 0
-        for view in views:
-            if view.tensor not in sizes:
-                sizes[view.tensor] = _shown_bytes(view.tensor)
-            shown += sizes[view.tensor]
+    sizes = {tensor: _shown_bytes(tensor) for tensor in {stored.tensor for stored in tensors}}
+    # Nearly always, each tensor fills its payload.
+    if not any(stored.payload and stored.payload.size > sizes[stored.tensor] for stored in tensors):
+        return
+    for payload, views in grouped((stored.payload, stored) for stored in tensors if stored.payload).items():
+        shown = sum(sizes[view.tensor] for view in views)
         if payload.size >= _HIDDEN_FACTOR * shown >= 0 and payload.size - shown >= _HIDDEN_BYTES:
             yield payload, shown, views
 

@@ -66,7 +66,8 @@ def inputs_are_paired(program: Program) -> bool:
 
 
 def _are_paired(specs: list[Spec], arguments: list[Argument]) -> bool:
-    return len(specs) == len(arguments) and all(map(_same, (spec.argument for spec in specs), arguments))
+    listed = [spec.argument for spec in specs]
+    return listed == arguments or (len(listed) == len(arguments) and all(map(_same, listed, arguments)))
 
 
 def _pair(program: Program, side: str, specs: list[Spec], arguments: list[Argument]) -> Findings:
