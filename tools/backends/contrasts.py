@@ -1,4 +1,4 @@
-"""Calls that differ in ways that `harvest.varied` cannot see, or that tell two possible causes of a failure apart."""
+"""Calls that tell two possible causes of a failure apart, and those that OpInfo or `harvest.varied` leave out."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from tools.backends.probes import Whole
 
 
-def _cases() -> Iterator[tuple[Any, ...]]:
+def _contrasts() -> Iterator[tuple[Any, ...]]:
     attend = partial(F.scaled_dot_product_attention, enable_gqa=True)
     for heads in (1, 3):
         shared = (randn(1, 6, 2, 4), randn(1, heads, 2, 4), randn(1, heads, 2, 4))
@@ -63,6 +63,33 @@ def _cases() -> Iterator[tuple[Any, ...]]:
     yield (lambda z, x: (z + x, z * x, x + z, z @ z.T)), numbers, rows
 
 
+def _left_out() -> Iterator[tuple[Any, ...]]:
+    rows, image, heads = randn(3, 5), randn(1, 2, 6, 6), randn(1, 2, 3, 4)
+    windows = (torch.hann_window, torch.hamming_window, torch.blackman_window, torch.bartlett_window)
+    for make in (*windows, torch.kaiser_window, torch.fft.fftfreq, torch.randperm):
+        yield (lambda x, make=make: x * make(5)), rows
+    for window in windows:
+        yield (lambda x, window=window: x * window(5, periodic=False)), rows
+    yield (lambda x: x * torch.fft.rfftfreq(8)), rows
+    yield (lambda x: (torch.poisson(x.abs()), torch.binomial(x.abs().ceil(), x.sigmoid()))), rows
+    yield (lambda x: (torch._standard_gamma(x.abs()), torch._sample_dirichlet(x.abs()))), rows
+    yield (lambda x: (torch.linalg.matrix_exp(x), torch.linalg.eigvalsh(x), torch.slogdet(x))), randn(3, 3)
+    yield (lambda x: (torch.vander(x[0], 3), torch.chain_matmul(x, x.T, x), x.adjoint())), rows
+    yield (lambda x: nn.utils.rnn.pad_sequence([x, x[:2]])), rows
+    yield (lambda x: torch.fake_quantize_per_channel_affine(x, x[:, 0].abs(), torch.zeros(3).int(), 0, 0, 255)), rows
+    yield nn.RNNCell(5, 2, nonlinearity="relu"), rows
+    yield nn.Embedding(4, 2, max_norm=1.0), torch.tensor([0, 3])
+    yield (lambda x, ids: F.embedding(ids, x * 2, max_norm=1.0)), rows, torch.tensor([0, 2])
+    yield partial(F.scaled_dot_product_attention, dropout_p=0.2), heads, heads + 1, heads + 2
+    yield (lambda x, mask: torch.where(mask, x > 0, x < 1)), rows, rows > 0.5
+    yield (lambda x, ids: (x.index_fill(0, ids, 0), x.index_fill(1, ids, 0.5))), rows, torch.tensor([0, 2])
+    yield (lambda x, mask: torch.baddbmm(mask, x[0], x[0].mT)), heads, randn(1, 3, 3)
+    yield (lambda x: torch.baddbmm(torch.ones(1, 3, 3), x[0], x[0].mT)), heads
+    yield (lambda x: (x.round(decimals=1), x.round(decimals=2), x.round(decimals=3))), rows
+    for size in ((4, 4), (5, 2), (3, 3), (1, 1)):
+        yield nn.AdaptiveMaxPool2d(size), image
+
+
 def contrasting_models() -> Iterator[Whole]:
-    for number, (model, *inputs) in enumerate(_cases()):
+    for number, (model, *inputs) in enumerate((*_contrasts(), *_left_out())):
         yield Whole(f"contrast {number}", model, tuple(inputs))

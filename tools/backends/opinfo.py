@@ -1,6 +1,6 @@
 """Calls from the samples that torch tests its own operators with."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -12,6 +12,7 @@ from tools.backends.probes import Call, Operand, Whole
 
 _SAMPLES_READ = 60
 _SAMPLES_EXPORTED = 12
+_SAMPLES_OF_AN_ALIAS = 2
 _WEIGHTS = frozenset({"weight", "bias", "running_mean", "running_var"})
 
 
@@ -23,9 +24,13 @@ def opinfo_calls() -> Iterator[Call]:
         dtype = next((d for d in (torch.float32, torch.int64, torch.bool, torch.complex64) if d in supported), None)
         if dtype is None or "sparse" in info.name:
             continue
-        for sample in _distinct(list(islice(info.sample_inputs("cpu", dtype), _SAMPLES_READ))):
+        samples = _distinct(list(islice(info.sample_inputs("cpu", dtype), _SAMPLES_READ)))
+        uses = [(info.op, sample) for sample in samples]
+        # An alias, such as `torch.inverse`, stays an operator of its own in an export.
+        uses += [(alias.op, sample) for alias in info.aliases for sample in samples[:_SAMPLES_OF_AN_ALIAS]]
+        for function, sample in uses:
             try:
-                calls = calls_of(_as_model(info, sample).export())
+                calls = calls_of(_as_model(info.name, function, sample).export())
             except Exception:
                 continue
             yield from map(_with_constant_weights, calls)
@@ -55,15 +60,15 @@ def _kind(leaf: Any) -> object:
     return repr(leaf)
 
 
-def _as_model(info: Any, sample: Any) -> Whole:
+def _as_model(name: str, function: Callable[..., Any], sample: Any) -> Whole:
     leaves, structure = tree_flatten((sample.input, sample.args, sample.kwargs))
 
     def forward(*tensors: torch.Tensor) -> Any:
         given = iter(tensors)
         first, args, kwargs = tree_unflatten([next(given) if torch.is_tensor(x) else x for x in leaves], structure)
-        return info.op(first, *args, **kwargs)
+        return function(first, *args, **kwargs)
 
-    return Whole(info.name, forward, tuple(leaf.detach() for leaf in leaves if torch.is_tensor(leaf)))
+    return Whole(name, forward, tuple(leaf.detach() for leaf in leaves if torch.is_tensor(leaf)))
 
 
 def _with_constant_weights(call: Call) -> Call:
