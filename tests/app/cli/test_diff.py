@@ -57,6 +57,14 @@ def test_a_re_export_with_other_symbols_is_no_change():
     assert "No change" in diff(saved("dynamic"), save(exported("dynamic")), "text")
 
 
+def test_another_order_of_keys_is_one_change():
+    def with_keys(*keys):
+        parts, shapes = {key: torch.ones(5) for key in keys}, dict.fromkeys(keys, (Dim("n", max=9),))
+        return save(export(function(lambda parts: parts["a"] + parts["b"]), (parts,), dynamic_shapes=(shapes,)))
+
+    assert changes(with_keys("a", "b"), with_keys("b", "a")) == [("inputs", "changed", "(order)")]
+
+
 def test_one_changed_element_shows():
     program = exported("mlp")
     program.state_dict["encoder.weight"].data[3, 1] += 1e-3

@@ -1,7 +1,7 @@
 """Two reports' summaries, into the list of what changed between their files."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from pt2check.program.symbolic import is_data_dependent
 from pt2check.report.render import wording
@@ -37,7 +37,7 @@ def compare(
 def _compare_programs(
     old: ProgramSummary, new: ProgramSummary, old_contents: Mapping[str, object], new_contents: Mapping[str, object]
 ) -> ProgramDiff:
-    before, after = _sections(old), _sections(new)
+    before, after = _sections(old), _sections(new, old.inputs)
     changes = [change for section in before for change in _changes(section, before[section], after[section])]
     old_weights, new_weights = ({weight.name: weight for weight in side.weights} for side in (old, new))
     not_compared = []
@@ -95,8 +95,10 @@ def _weight(weight: Weight | None) -> str | None:
     return None if weight is None else f"{weight.kind} {wording.value_type(weight)}"
 
 
-def _sections(program: ProgramSummary) -> dict[Section, _Items]:
-    sizes = _Sizes(program)
+def _sections(program: ProgramSummary, old_inputs: Sequence[Value] = ()) -> dict[Section, _Items]:
+    # An input that only moved, or that is new, must not give its name to a size that others had before.
+    places = {_label(value): place for place, value in enumerate(old_inputs)}
+    sizes = _Sizes(sorted(program.inputs, key=lambda value: places.get(_label(value), len(places))))
     ranges = {
         key: bounds for key, bounds in program.ranges.items() if not any(map(is_data_dependent, _SYMBOL.findall(key)))
     }
@@ -126,9 +128,9 @@ def _bounds(bounds: Range) -> str:
 class _Sizes:
     """Each export numbers its symbols afresh, so each is renamed after the first size of an input that has it."""
 
-    def __init__(self, program: ProgramSummary) -> None:
+    def __init__(self, inputs: Sequence[Value]) -> None:
         self._names: dict[str, str] = {}
-        sizes = [(size, name) for value in program.inputs for size, name in self._sizes_of(value)]
+        sizes = [(size, name) for value in inputs for size, name in self._sizes_of(value)]
         for size, name in sizes:
             if _SYMBOL.fullmatch(size):
                 self._names.setdefault(size, name)
