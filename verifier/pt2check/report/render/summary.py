@@ -14,6 +14,8 @@ from pt2check_schemas.report import BackendSummary, CompiledSummary, ProgramSumm
 WIDEST_COLUMN = 48
 WEIGHTS_SHOWN = 20
 
+_ROLES = {"input": "an input", "output": "an output", "weight": "a weight or buffer"}
+
 
 def render_summary(report: Report, *, colour: bool = False, verbose: bool = False) -> str:
     pen = Pen(colour)
@@ -76,7 +78,7 @@ def _tables(tables: dict[str, list[list[str]]], pen: Pen) -> Iterator[str]:
 def _outlook(backend: BackendSummary) -> str:
     parts = [f"blocked by {_first_few(backend.blocked)}"] if backend.blocked else []
     if backend.misbehaving:
-        parts.append(f"converts {_first_few(backend.misbehaving)} wrongly")
+        parts.append(f"mishandles {_first_few(backend.misbehaving)}")
     if parts:
         parts[-1] += f" (see `verify --target-backend {backend.name}`)"
     else:
@@ -87,7 +89,8 @@ def _outlook(backend: BackendSummary) -> str:
 
 
 def _first_few(names: Sequence[str]) -> str:
-    return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")
+    """Beside operators, a backend's obstacles can be about any input, output or weight."""
+    return wording.listed([_ROLES.get(name, name) for name in names], most=2)
 
 
 def _weights(weights: list[Weight], verbose: bool) -> list[list[str]]:
