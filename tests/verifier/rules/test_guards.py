@@ -1,5 +1,6 @@
 import pytest
 import torch
+from torch import nn
 from torch.export import Dim, export
 
 from pt2check import verify
@@ -86,6 +87,27 @@ def test_guards_refuse_nearly_every_size(expect):
 def test_a_range_that_torch_chose_is_no_promise(forward):
     program = export(function(forward), (torch.ones(8),), dynamic_shapes=({0: Dim.AUTO},))
     assert found(verify(save(program))) == []
+
+
+CONVOLUTIONS = {
+    "pooled twice": lambda: nn.Sequential(nn.Conv2d(3, 2, 3, padding=1), nn.MaxPool2d(2), nn.MaxPool2d(2)),
+    "pooled at once": lambda: nn.Sequential(nn.AvgPool2d(4), nn.Conv2d(3, 2, 1)),
+    "unpadded": lambda: nn.Sequential(nn.Conv2d(3, 2, 5), nn.MaxPool2d(2), nn.Conv2d(2, 2, 5), nn.MaxPool2d(2)),
+    "strided": lambda: nn.Sequential(nn.Conv2d(3, 2, 3, 2, 1), nn.Conv2d(2, 2, 3, 2, 1), nn.MaxPool2d(2)),
+}
+
+
+@pytest.mark.parametrize("name", CONVOLUTIONS)
+def test_the_smallest_image_that_torch_works_out_is_no_promise(name):
+    program = export(CONVOLUTIONS[name](), (torch.ones(2, 3, 48, 64),), dynamic_shapes=({2: Dim.AUTO, 3: Dim.AUTO},))
+    assert found(verify(save(program))) == []
+
+
+def test_the_smallest_image_that_the_author_names_is_a_promise():
+    model, shapes = CONVOLUTIONS["pooled twice"](), ({3: Dim.AUTO(min=6)},)
+    program = export(model, (torch.ones(2, 3, 48, 64),), dynamic_shapes=shapes)
+    assert not takes(program, (2, 3, 48, 6))
+    assert found(verify(save(program))) == ["shapes/narrow-guard"]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from pt2check.program.pasting import Fate, fate_of_guard, fate_of_key
 from pt2check.program.samples import BUILT_IN_CONTAINERS
 from pt2check.program.symbolic import ARITHMETIC, Apply, Expr, Point, evaluate, subexpressions
 from pt2check.program.treespec import Tree
-from pt2check.program.values import Symbolic, value_at
+from pt2check.program.values import Symbolic, Tensor, value_at
 from pt2check.rules.advice import FROM_A_PASS
 from pt2check.rules.rule import Findings, rule
 
@@ -151,9 +151,10 @@ def narrow_guard(program: Program, context: Context) -> Findings:
             continue
         port, dimension, size = uses[symbol]
         what = f"{' and '.join(_shown(size, symbol, ends))} for" if ends else "nearly every size of"
+        place = f"dimension {dimension} of {quote(port.label)}" if isinstance(port.value, Tensor) else quote(port.label)
         yield Finding(
-            message=f"guards such as {quote(sizes.refusal(refused))} refuse {what} dimension {dimension} of "
-            f"{quote(port.label)}, whose range is {interface.bounds_of(size)}",
+            message=f"guards such as {quote(sizes.refusal(refused))} refuse {what} {place}, "
+            f"whose range is {interface.bounds_of(size)}",
             help=f"{_advice(sizes, size, symbol)}; export with a range or a multiple of a `Dim` that says so, or "
             "change the code that depends on the size",
             graph=program.graph,
@@ -203,8 +204,16 @@ class _Sizes:
 
     def _is_traced(self, end: int, outwards: int) -> bool:
         inside, outside = {self._symbol: end}, {self._symbol: end + outwards}
-        inequalities = (g for g in self._guards if isinstance(g.expr, Apply) and g.expr.head in _INEQUALITIES)
-        return any(guard.is_broken_at(outside) and not guard.is_broken_at(inside) for guard in inequalities)
+        for guard in self._guards:
+            match guard.expr:
+                case Apply(head) if head in _INEQUALITIES:
+                    if guard.is_broken_at(outside) and not guard.is_broken_at(inside):
+                        return True
+                case Apply("Unequality", (size, 1)):
+                    # A size inside the model, as after pooling. torch cuts off where that would be 0, or else 1.
+                    if (evaluate(size, outside), evaluate(size, inside)) in ((0, 1), (1, 2)):
+                        return True
+        return False
 
     def one_of_nearly_all_refused(self) -> int | None:
         last = self.hint + _TRIED if self.high is None else min(self.high, self.hint + _TRIED)
