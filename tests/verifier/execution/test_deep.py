@@ -69,6 +69,15 @@ def test_lost_guard_is_a_warning(edit, expect):
     assert expect(archive, "shapes/fails-at-some-sizes", deep=True).verdict == "passed"
 
 
+def test_a_call_that_takes_only_the_size_of_the_sample_is_a_warning():
+    """torch 2.9 writes this, if the channels of a transposed convolution are `Dim.AUTO`."""
+    program = export(function(lambda x: x.view(-1, 6).sin()), (torch.ones(6, 6),), dynamic_shapes=({0: Dim("n")},))
+    archive = EditableArchive(save(program))
+    archive.node("view")["inputs"][1]["arg"] = {"as_ints": [6, 6]}
+    assert torch_runs(archive.bytes())
+    assert found(verify(archive.bytes(), deep=True)) == ["shapes/fails-at-some-sizes"]
+
+
 def test_strides_never_fail(edit):
     archive = EditableArchive(save(export(function(lambda x: x.sin().view(-1)), (torch.ones(2, 3),))))
     archive.record("sin")["strides"] = sizes(1, 2)

@@ -2,8 +2,8 @@
 
 No value flows from node to node here, as it does in `walk`, so that one wrong record hides no other.
 
-A node is checked at the hints and at one more admitted point. One that fails only there is tried at further points,
-since the file may lack a guard that rules the point out: it is an error only if it fails at them all.
+A node is checked at the hints and at one more admitted point. The file may lack a guard that rules that point out. So
+a call that is refused only there is a warning, and a wrong record is an error only if further points show it too.
 """
 
 from collections import Counter
@@ -183,7 +183,8 @@ class _RecordCheck:
         if not second.failed:
             return Judgement(SOUND, self._hints)
         rest = (self._checker.check(node, point, ambient) for point in self._others[1:])
-        return Judgement(second, self._others[0], partial=not all(outcome.failed for outcome in rest))
+        partial = bool(second.refusal) or not all(outcome.failed for outcome in rest)
+        return Judgement(second, self._others[0], partial)
 
     def _follow(self, node: Node, graph: Graph, ambient: Ambient, corrections: dict[str, tuple[Point, Any]]) -> None:
         """A reader of a wrong info is no new fault. Its own outputs are corrected in turn, until they agree again."""
