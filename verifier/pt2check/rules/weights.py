@@ -100,11 +100,10 @@ def no_data(program: Program, context: Context) -> Findings:
         used = used_weights(program)
         empty = [stored for stored in empty if stored.fqn in used]
     for stored in empty:
-        yield about(
-            stored,
-            "a weight has no data, as when it is a meta or a fake tensor",
-            "load real weights before the export, with `load_state_dict(..., assign=True)` if the model is on `meta`",
-        )
+        help = "load real weights before the export, with `load_state_dict(..., assign=True)` if the model is on `meta`"
+        if stored.fqn in program.constants:
+            help += "; in `forward`, use `.detach()` for `.data`, and a buffer for a NumPy array"
+        yield about(stored, "a weight has no data, as when it is a meta or a fake tensor", help)
 
 
 def lacks_data(stored: Stored) -> bool:
