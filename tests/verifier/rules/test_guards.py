@@ -34,6 +34,23 @@ def test_a_guard_that_fails_each_call(guard, edit, expect):
     expect(archive, "shapes/failing-guard")
 
 
+@pytest.mark.parametrize(
+    ("guard", "refuses", "takes"),
+    [
+        ("L['rest'][0].size()[0] == 2", "2.9", "2.10"),
+        ("L['flat_args'][0].size()[0] == 2", "2.9", "2.10"),
+        ("L['x'].size()[0] < inf", "2.12", "2.13"),
+    ],
+)
+def test_a_guard_that_only_later_releases_can_read(guard, refuses, takes):
+    program = export(function(lambda x, *rest: x + rest[0]), (torch.ones(2), torch.ones(2)))
+    program._guards_code = [guard, f"not not {guard}"]
+    content = save(program)
+    assert torch_runs(content)
+    assert found(verify(content, target_torch=takes)) == []
+    assert found(verify(content, target_torch=refuses)) == ["shapes/failing-guard"]
+
+
 def test_guards_that_hold(edit):
     archive = edit("keywords")
     archive.program["guards_code"] += [

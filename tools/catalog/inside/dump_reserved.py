@@ -20,6 +20,11 @@ from .registry import torch
 # How a tried name becomes part of a weight's name: as that of a submodule, or of the weight itself.
 PATTERNS = {"root": ("{}.leaf", "{}"), "inner": ("outer.{}.leaf", "outer.{}")}
 SAMPLE = torch.tensor([1.0, 2.0])
+GUARDS = {
+    "guard on *args": "L['rest'][0].size()[0] == 2",
+    "guard on flat_args": "L['flat_args'][0].size()[0] == 2",
+    "guard with inf": "L['x'].size()[0] < inf",
+}
 
 
 class Probe(torch.nn.Module):  # type: ignore[misc]
@@ -103,10 +108,18 @@ def loads(forward: Callable[[Any], Any]) -> bool:
     return True
 
 
+def takes_guard(guard: str) -> bool:
+    """Whether a call gets past a guard that holds, in the spelling of whichever release wrote the file."""
+    program = exported(lambda x, *rest: x + rest[0], SAMPLE, SAMPLE.clone())
+    program._guards_code = [guard]
+    return works(program, SAMPLE * 2, SAMPLE, SAMPLE)
+
+
 def abilities() -> Iterator[str]:
     program = exported(lambda x, scale: x + 1, SAMPLE, math.nan)
     if "_guards_fn" in dict(program.module().named_children()):
         yield "guards"
+        yield from (ability for ability, guard in GUARDS.items() if takes_guard(guard))
     if works(program, SAMPLE + 1, SAMPLE, math.nan):
         yield "nan input"
     if loads(with_unused_region):

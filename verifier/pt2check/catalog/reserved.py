@@ -10,7 +10,15 @@ from .releases import Release, expand, releases
 
 Place = Literal["root", "inner"]
 Cause = Literal["always", "operator", "infinity", "nan", "device", "quoted weight"]
-Ability = Literal["guards", "nan input", "region without results", "default of a keyword"]
+Ability = Literal[
+    "guards",
+    "guard on *args",
+    "guard on flat_args",
+    "guard with inf",
+    "nan input",
+    "region without results",
+    "default of a keyword",
+]
 
 
 class _Reserved(msgspec.Struct, frozen=True):

@@ -10,6 +10,8 @@ from itertools import islice, pairwise
 
 from pt2check.analysis.context import Context
 from pt2check.analysis.interface import UNENFORCED_MIN, Condition, Interface, Port
+from pt2check.catalog.releases import Release, format_release, releases
+from pt2check.catalog.reserved import has_ability
 from pt2check.common.grouping import grouped
 from pt2check.program.findings import Finding, Gap, listing, quote
 from pt2check.program.guards import FAILS, UNDECIDED
@@ -25,7 +27,7 @@ from pt2check.rules.rule import Findings, rule
 _NEEDS = Fact.GRAPH | Fact.SIGNATURE | Fact.MODULE_CALLS
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _SUBSCRIPT = re.compile(rf"""\[(?:{_STRING}|[^\]'"])*\]""")
-_STRING_OR_PATH = re.compile(rf"{_STRING}|(?<![\w.])(?P<path>L\b(?:{_SUBSCRIPT.pattern})*)")
+_STRING_OR_NAME = re.compile(rf"{_STRING}|(?<![\w.])(?:(?P<path>L\b(?:{_SUBSCRIPT.pattern})*)|(?P<infinity>inf\b))")
 _INEQUALITIES = ("LessThan", "StrictLessThan", "GreaterThan", "StrictGreaterThan")
 # Guards refuse nearly all of a range if, of this many sizes around the sample's, they admit fewer than one in ten.
 _TRIED = 40
@@ -51,16 +53,16 @@ def failing_guard(program: Program, context: Context) -> Findings:
     calling, interface = context.calling, context.interface
     if not (program.guards and calling.has_guards and calling.samples) or calling.misfits:
         return
-    paths = _paths_that_torch_replaces(interface)
+    paths = _paths_that_torch_replaces(interface, calling.release)
+    strangers: dict[str, str] = {}
     undecided = []
     for text, expr in interface.guards:
         if isinstance(expr, Exception):
             continue
-        help = FROM_A_PASS
-        if stranger := _unknown_path(text, paths):
-            problem = f"names {quote(stranger)}, which is no input of the program"
-            help = "export again, with that input as a plain parameter of `forward`; do not edit the inputs afterwards"
-        elif _cannot_be_pasted(text, expr, interface):
+        if stranger := _unknown_name(text, paths, calling.release):
+            strangers.setdefault(stranger, text)
+            continue
+        if _cannot_be_pasted(text, expr, interface):
             problem = "is a syntax error where torch pastes it"
         elif (holds := _holds(expr, calling.point)) is None:
             undecided.append(text)
@@ -69,19 +71,36 @@ def failing_guard(program: Program, context: Context) -> Findings:
             continue
         else:
             problem = "does not hold for the sample inputs"
-        yield Finding(
-            message=f"the guard {quote(text)} {problem}", help=help, field="guards_code", member=program.member
-        )
+        yield _about_guard(program, text, problem, FROM_A_PASS)
+    newest = _paths_that_torch_replaces(interface, releases()[-1]) if strangers else set()
+    for stranger, text in strangers.items():
+        problem = f"names {quote(stranger)}, which is no input of the program"
+        help = "export again, with that input as a plain parameter of `forward`; do not edit the inputs afterwards"
+        if _unknown_name(text, newest, releases()[-1]) is None:
+            problem = f"names {quote(stranger)}, which torch {format_release(calling.release)} cannot look up"
+            help = (
+                f"call the program with a later torch, such as {format_release(releases()[-1])}, or export again "
+                "with `strict=False` and each input as a plain parameter of `forward`"
+            )
+        yield _about_guard(program, text, problem, help)
     if undecided:
         yield Gap("guard-not-evaluated", f"the guards {listing(undecided, 2)}", "they read more than an input's sizes")
 
 
-def _paths_that_torch_replaces(interface: Interface) -> set[str]:
+def _about_guard(program: Program, guard: str, problem: str, help: str) -> Finding:
+    return Finding(message=f"the guard {quote(guard)} {problem}", help=help, field="guards_code", member=program.member)
+
+
+def _paths_that_torch_replaces(interface: Interface, release: Release) -> set[str]:
     """torch finds an input in a guard by its exact text. What a class calls its parts only the class knows."""
-    paths = {f"L['flat_args'][{i}]" for i in range(len(interface.inputs))}
+    paths = set()
+    if has_ability("guard on flat_args", release):
+        paths.update(f"L['flat_args'][{i}]" for i in range(len(interface.inputs)))
     for parameter in interface.parameters or ():
+        starts = [f"L[{parameter.name!r}]"]
         base, _, index = parameter.name.rpartition("_")
-        starts = [f"L[{parameter.name!r}]", *([f"L[{base!r}][{index}]"] if index.isdecimal() else [])]
+        if index.isdecimal() and has_ability("guard on *args", release):
+            starts.append(f"L[{base!r}][{index}]")
         ends = [path for path, tree in parameter.tree.walk() if not _has_known_parts(tree)]
         paths.update(start + end for start in starts for end in ends)
     return paths
@@ -92,9 +111,12 @@ def _has_known_parts(tree: Tree) -> bool:
     return tree.type in BUILT_IN_CONTAINERS and not any(isinstance(key, list | dict) for key in tree.keys or ())
 
 
-def _unknown_path(guard: str, paths: set[str]) -> str | None:
-    for path in (match["path"] for match in _STRING_OR_PATH.finditer(guard) if match["path"]):
-        if path not in paths and not any(path[: step.end()] in paths for step in _SUBSCRIPT.finditer(path)):
+def _unknown_name(guard: str, paths: set[str], release: Release) -> str | None:
+    for match in _STRING_OR_NAME.finditer(guard):
+        if match["infinity"] and not has_ability("guard with inf", release):
+            return match["infinity"]
+        path = match["path"]
+        if path and path not in paths and not any(path[: step.end()] in paths for step in _SUBSCRIPT.finditer(path)):
             return path
     return None
 
