@@ -2,10 +2,11 @@ import json
 
 import pytest
 import torch
+from torch._higher_order_ops import while_loop
 from torch.export import Dim
 
 from pt2check import verify
-from tests.checking import other_release, skipped, torch_runs
+from tests.checking import found, other_release, skipped, torch_runs
 from tests.editing import SAMPLES, EditableArchive, as_torch_saves
 from tests.models import function, save, saved
 
@@ -81,3 +82,19 @@ def test_device(edit, expect):
     expect(archive, "portability/missing-device", target_device="cpu")
     report = verify(archive.bytes(), target_device="cuda", deep=True)
     assert (report.verdict, report.programs[0].derived_nodes) == ("passed", 2)
+
+
+def test_a_float_result_on_the_oldest_release(expect):
+    archive = EditableArchive(other_release("torch-2.5/mlp"))
+    archive.graph["outputs"][0] = archive.signature["output_specs"][0]["user_output"]["arg"] = {"as_float": 0.5}
+    expect(archive, "portability/older-loader")
+    assert found(verify(archive.bytes(), target_torch="2.6")) == []
+
+
+def test_a_loop_on_the_oldest_releases():
+    def double(x):
+        return while_loop(lambda y: y.sum() < 9, lambda y: (y * 2,), (x,))
+
+    content = save(torch.export.export(function(double), (torch.ones(2),)))
+    assert "portability/older-loader" in found(verify(content, target_torch="2.6"))
+    assert "portability/older-loader" not in found(verify(content, target_torch="2.7"))

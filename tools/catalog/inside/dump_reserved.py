@@ -99,10 +99,18 @@ def with_unused_region(x: Any) -> Any:
     return x + 1
 
 
-def loads(forward: Callable[[Any], Any]) -> bool:
+def with_loop(x: Any) -> Any:
+    from torch._higher_order_ops.while_loop import while_loop
+
+    loop: Any = while_loop
+    return loop(lambda y: y.sum() < 9, lambda y: (y * 2,), (x,))
+
+
+def runs_once_saved(forward: Callable[[Any], Any]) -> bool:
+    program = exported(forward, SAMPLE)
     try:
-        torch.export.save(exported(forward, SAMPLE), buffer := io.BytesIO())
-        torch.export.load(io.BytesIO(buffer.getvalue()))
+        torch.export.save(program, buffer := io.BytesIO())
+        torch.export.load(io.BytesIO(buffer.getvalue())).module()(SAMPLE)
     except Exception:
         return False
     return True
@@ -122,11 +130,15 @@ def abilities() -> Iterator[str]:
         yield from (ability for ability, guard in GUARDS.items() if takes_guard(guard))
     if works(program, SAMPLE + 1, SAMPLE, math.nan):
         yield "nan input"
-    if loads(with_unused_region):
+    if runs_once_saved(with_unused_region):
         yield "region without results"
     # The first parameter of `uniform_` is called `from`.
-    if loads(lambda x: x + torch.empty(2).uniform_()):
+    if runs_once_saved(lambda x: x + torch.empty(2).uniform_()):
         yield "default of a keyword"
+    if runs_once_saved(lambda x: (x + 1, 0.5)):
+        yield "float result"
+    if runs_once_saved(with_loop):
+        yield "while loop"
 
 
 def device_types() -> list[str]:

@@ -18,6 +18,8 @@ Ability = Literal[
     "nan input",
     "region without results",
     "default of a keyword",
+    "float result",
+    "while loop",
 ]
 
 

@@ -1,5 +1,5 @@
 """Whether torch can load and call the program, and on which hosts."""
 
-from pt2check.rules.portability import hosts, names
+from pt2check.rules.portability import hosts, loaders, names
 
-MODULES = (hosts, names)
+MODULES = (loaders, hosts, names)
