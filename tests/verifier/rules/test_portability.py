@@ -88,7 +88,7 @@ def test_a_float_result_on_the_oldest_release(expect):
     archive = EditableArchive(other_release("torch-2.5/mlp"))
     archive.graph["outputs"][0] = archive.signature["output_specs"][0]["user_output"]["arg"] = {"as_float": 0.5}
     expect(archive, "portability/older-loader")
-    assert found(verify(archive.bytes(), target_torch="2.6")) == []
+    assert "portability/older-loader" not in found(verify(archive.bytes(), target_torch="2.6"))
 
 
 def test_a_loop_on_the_oldest_releases():

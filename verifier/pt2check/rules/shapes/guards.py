@@ -93,7 +93,7 @@ def _about_guard(program: Program, guard: str, problem: str, help: str) -> Findi
 
 def _paths_that_torch_replaces(interface: Interface, release: Release) -> set[str]:
     """torch finds an input in a guard by its exact text. What a class calls its parts only the class knows."""
-    paths = set()
+    paths: set[str] = set()
     if has_ability("guard on flat_args", release):
         paths.update(f"L['flat_args'][{i}]" for i in range(len(interface.inputs)))
     for parameter in interface.parameters or ():
