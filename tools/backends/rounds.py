@@ -109,7 +109,7 @@ ROUNDS: dict[str, Callable[[Path], Iterable[Whole | Call]]] = {
     "opinfo": _opinfo,
     "dtypes": partial(_in_dtypes, _common, _COMMON_DTYPES),
     "dynamic": lambda folder: variants.with_dynamic_sizes(_common(folder)),
-    "models": lambda folder: everyday_models(),
+    "models": lambda folder: [*everyday_models(), *contrasting_models()],
     "constants": lambda folder: variants.on_constants(_common(folder)),
     "rare-dtypes": partial(_in_dtypes, _common, _RARE_DTYPES),
     "uncommon-roles": lambda folder: variants.with_other_roles(_uncommon(folder)),
