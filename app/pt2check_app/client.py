@@ -34,7 +34,7 @@ TIMEOUT = httpx.Timeout(120, connect=10, read=2 * 3600)
 TRIES = {httpx.codes.TOO_MANY_REQUESTS: 20, httpx.codes.SERVICE_UNAVAILABLE: 5}
 LONGEST_WAIT_SECONDS = 60
 CONNECT_TRIES = 3
-NEEDS_WHOLE_FILE = ("weights-not-sent", "range-not-sent")
+NEEDS_WHOLE_FILE = ("weights-not-sent", "range-not-sent", "compressed-member")
 
 
 class ServerError(Exception):

@@ -1,6 +1,8 @@
 import base64
+import io
 import json
 from datetime import UTC, datetime
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 from click.testing import CliRunner
@@ -48,6 +50,14 @@ def test_an_upload_needs_the_option_which_a_locked_policy_refuses(server):
     assert verify(server, package(), allow_compiled=True).json()["verdict"] == "passed"
     assert verify(server, package(), policy="graphs-only").json()["verdict"] == "failed"
     assert "would weaken it" in problem(verify(server, package(), policy="graphs-only", allow_compiled=True), 400)
+
+
+def test_a_compressed_package_is_sent_whole(server, tmp_path):
+    path = tmp_path / "compressed.pt2"
+    with ZipFile(io.BytesIO(package())) as plain, ZipFile(path, "w", ZIP_DEFLATED) as compressed:
+        for name in plain.namelist():
+            compressed.writestr(name, plain.read(name))
+    assert verify_remote(server.url, path, Options(allow_compiled=True)).verdict == "passed"
 
 
 def test_a_thin_upload_with_a_baseline(server, tmp_path):
