@@ -88,6 +88,19 @@ def _left_out() -> Iterator[tuple[Any, ...]]:
     yield (lambda x: (x.round(decimals=1), x.round(decimals=2), x.round(decimals=3))), rows
     for size in ((4, 4), (5, 2), (3, 3), (1, 1)):
         yield nn.AdaptiveMaxPool2d(size), image
+    for given in (rows, heads[None]):
+        yield F.scaled_dot_product_attention, given, given + 1, given + 2
+    for order in ("fro", "nuc"):
+        yield partial(torch.linalg.matrix_norm, ord=order), rows
+    yield (lambda x: (x * 2).fill_diagonal_(0)), rows
+    yield (lambda x: (F.dropout2d(x, 0.5, True), F.dropout1d(x[0], 0.5, True))), image
+    yield (lambda x: (F.max_pool1d(x, 2, 1, dilation=2), F.max_pool1d(x, 3, 2, 1, dilation=2))), image[0]
+    yield (lambda x: (x.repeat(2, 1), x.tile(2, 3), x[None].tile(2, 1, 1), x[None, None].tile(1, 2, 1, 1))), rows
+    yield (lambda x: (x.unfold(-1, 2, 1), x.unfold(-1, 3, 2), x.unfold(0, 2, 2))), rows
+    yield (lambda x, y: torch.searchsorted(x.sort()[0], y)), rows, randn(3, 2)
+    for scatter in (torch.scatter, torch.scatter_add):
+        yield (lambda x, scatter=scatter: scatter(x, -1, x.argsort(-1), x * 2)), rows
+    yield (lambda x: (x > 0).scatter(1, x.argsort(1), x < 1)), rows
 
 
 def contrasting_models() -> Iterator[Whole]:

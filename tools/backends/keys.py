@@ -8,7 +8,9 @@ from pt2check.catalog.backends import ABSENT
 Key = frozenset[tuple[str, str]]
 
 # The details of an argument that vary from probe to probe by chance, and seldom matter.
-_INCIDENTAL = ("rank", "value", "axis", "length", "shapes_differ")
+_INCIDENTAL = ("rank", "value", "axis", "length", "shapes_differ", "sized", "few_rows")
+# Traits that say how shapes relate, which leaves nothing for the single ranks and lengths to add.
+_RELATIONS = {"grouped_heads", "src_exceeds_index", "result.empty", "dims.exceeds_rank", "repeats.exceeds_rank"}
 # Arguments that take their dtype from another, and that a call may leave out or give as a number.
 _FOLLOWERS = ("bias", "weight", "running_mean", "running_var", "attn_mask", "other")
 
@@ -66,7 +68,7 @@ def telling_traits(common: Key, worked: Sequence[Key]) -> Key:
 def _is_dispensable(name: str, value: str, others: dict[str, str], novel: Key) -> bool:
     """Whether a trait only follows from another in the key, or came by chance beside a likelier cause."""
     owner, _, detail = name.rpartition(".")
-    if {"grouped_heads", "src_exceeds_index"} & others.keys() and name not in others and "dtype" not in name:
+    if _RELATIONS & others.keys() and name not in others and "dtype" not in name:
         return True
     if name == "result.rank" and any(other.endswith("rank") for other in others):
         return True

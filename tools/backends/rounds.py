@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import torch
 from tools.backends import variants
 from tools.backends.bench import Bench
 from tools.backends.contrasts import contrasting_models
+from tools.backends.counterexamples import counterexamples
 from tools.backends.everyday import everyday_models
 from tools.backends.harvest import calls_of, varied
 from tools.backends.opinfo import opinfo_calls
@@ -59,9 +60,11 @@ def _everyday(folder: Path) -> list[Call]:
 
 
 def _contrasts(folder: Path) -> list[Call]:
-    return _kept(
-        folder, "contrasts", lambda: (call for model in contrasting_models() for call in calls_of(model.export()))
-    )
+    def collect() -> Iterator[Call]:
+        for model in (*contrasting_models(), *counterexamples()):
+            yield from calls_of(model.export())
+
+    return _kept(folder, "contrasts", collect)
 
 
 def _opinfo(folder: Path) -> list[Call]:
@@ -109,7 +112,7 @@ ROUNDS: dict[str, Callable[[Path], Iterable[Whole | Call]]] = {
     "opinfo": _opinfo,
     "dtypes": partial(_in_dtypes, _common, _COMMON_DTYPES),
     "dynamic": lambda folder: variants.with_dynamic_sizes(_common(folder)),
-    "models": lambda folder: [*everyday_models(), *contrasting_models()],
+    "models": lambda folder: [*everyday_models(), *contrasting_models(), *counterexamples()],
     "constants": lambda folder: variants.on_constants(_common(folder)),
     "rare-dtypes": partial(_in_dtypes, _common, _RARE_DTYPES),
     "uncommon-roles": lambda folder: variants.with_other_roles(_uncommon(folder)),
@@ -118,9 +121,20 @@ ROUNDS: dict[str, Callable[[Path], Iterable[Whole | Call]]] = {
 }
 
 
-def probes_of(name: str, folder: Path) -> list[Whole | Call]:
+def probes_of(name: str, folder: Path, ops: Collection[str] = ()) -> list[Whole | Call]:
+    """With `ops`, only the probes of those operators, and the situations, which explain failures of any."""
     torch.manual_seed(0)
-    return list(ROUNDS[name](folder))
+    probes = list(ROUNDS[name](folder))
+    return [probe for probe in probes if _has_any(probe, ops)] if ops and name != "situations" else probes
+
+
+def _has_any(probe: Whole | Call, ops: Collection[str]) -> bool:
+    if isinstance(probe, Call):
+        return probe.op in ops
+    try:
+        return any(str(node.target) in ops for node in probe.export().graph.nodes)
+    except Exception:
+        return False
 
 
 def worth_trying(call: Call, round_name: str, bench: Bench) -> bool:

@@ -1,6 +1,6 @@
 """Run the real converters on every probe, the most useful first. Needs the converters that `.ci/converters` installs.
 
-    python -m tools.backends.sweep FOLDER [--backend NAME]... [--round NAME]...
+    python -m tools.backends.sweep FOLDER [--backend NAME]... [--round NAME]... [--op OPERATOR]...
 
 It can be stopped at any time, and goes on from there when it is started again. Two sweeps can share a folder if they
 have no backend in common. `tools.backends.tables` then turns the folder into the tables.
@@ -63,7 +63,8 @@ def _work_through_crashes(folder: Path, backends: list[str], name: str, probes: 
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--backend", "backends", multiple=True, type=click.Choice(list(converters.CONVERTERS)))
 @click.option("--round", "rounds", multiple=True, type=click.Choice(list(ROUNDS)))
-def main(folder: Path, backends: tuple[str, ...], rounds: tuple[str, ...]) -> None:
+@click.option("--op", "ops", multiple=True, help="Measure only this operator, such as aten.gru.input.")
+def main(folder: Path, backends: tuple[str, ...], rounds: tuple[str, ...], ops: tuple[str, ...]) -> None:
     chosen = list(backends or converters.CONVERTERS)
     (folder / "programs").mkdir(parents=True, exist_ok=True)
     converters.silence()
@@ -71,7 +72,7 @@ def main(folder: Path, backends: tuple[str, ...], rounds: tuple[str, ...]) -> No
     for backend in chosen:
         (folder / f"{backend}.versions.json").write_text(json.dumps(converters.versions(backend)))
     for name in rounds or ROUNDS:
-        probes = probes_of(name, folder)
+        probes = probes_of(name, folder, ops)
         click.echo(f"{time.strftime('%X')} {name}: {len(probes)} probes")
         shortcuts.freeze_heap()
         _work_through_crashes(folder, chosen, name, probes)

@@ -1,6 +1,6 @@
 """Derive the backends' tables from a sweep's folder. Needs no converter.
 
-python -m tools.backends.tables FOLDER [--architectures FOLDER] [--unexplained]
+python -m tools.backends.tables FOLDER [--architectures FOLDER] [--op OPERATOR]... [--unexplained]
 """
 
 import json
@@ -203,7 +203,8 @@ def _write(file: Path, entries: dict[str, Measured] | dict[str, Converter]) -> N
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A folder of `tools.backends.measure`. No obstacle may match a call of a probed architecture that converted.",
 )
-def main(folder: Path, architectures: Path | None, unexplained: bool) -> None:
+@click.option("--op", "ops", multiple=True, help="Replace only this operator's entries, after a sweep with `--op`.")
+def main(folder: Path, architectures: Path | None, ops: tuple[str, ...], unexplained: bool) -> None:
     journals = [Journal(folder, backend) for backend in _DESCRIPTIONS]
     _write(_DATA / "backends.json", {journal.backend: _converter(journal) for journal in journals})
     for journal in journals:
@@ -212,7 +213,11 @@ def main(folder: Path, architectures: Path | None, unexplained: bool) -> None:
             add_architectures(evidence, architectures, journal.backend)
         derivation = Derivation(evidence)
         table = derivation.table()
-        _write(_DATA / "backends" / f"{journal.backend}.json", table)
+        file = _DATA / "backends" / f"{journal.backend}.json"
+        if ops:
+            earlier = msgspec.json.decode(file.read_bytes(), type=dict[str, Measured])
+            table = dict(sorted((earlier | {op: table[op] for op in ops if op in table}).items()))
+        _write(file, table)
         probes = {name for entry in journal.entries.values() for name in entry.probe.split("+")}
         obstacles = sum(len(measured.obstacles) for measured in table.values())
         click.echo(f"{journal.backend}: {len(probes)} probes, {len(table)} operators, {obstacles} obstacles")

@@ -101,7 +101,7 @@ def test_what_was_not_measured_is_skipped_by_operator():
 
 
 def test_the_core_set_answers_where_no_probe_does():
-    data = program(lambda x: torch.ops.aten._standard_gamma(x))
+    data = program(lambda x: torch.ops.aten._standard_gamma_grad(x, x))
     [violation] = of_backends(verify(data, target_backend=["executorch"]))
     assert "`to_edge` fails, as it is not in Core ATen" in violation.message
 

@@ -5,15 +5,22 @@ from msgspec import Struct
 from pt2check.program.graph import Graph, Node
 from pt2check.program.model import USER_INPUTS, Program
 from pt2check.program.regions import HIGHER_ORDER, CallShapeError, regions_of
+from pt2check.program.values import Tensor
 
 # Export inserts these, and converters drop them.
 _ASSERTIONS = ("torch.ops.aten._assert_", "torch.ops.aten.sym_constrain_range")
+# These spell out sizes of their result.
+_RESHAPES = frozenset(
+    f"torch.ops.aten.{name}.default" for name in ("view", "_unsafe_view", "reshape", "expand", "unsqueeze")
+)
 
 
 class Flow(Struct):
     """The values of one graph, by name."""
 
     variable: set[str]
+    # The variable values whose sizes the program sets, so that a converter knows them without those of the inputs.
+    sized: set[str]
     needed: set[str]
     # The nodes that have no effect, and no result that is needed.
     dead: set[Node]
@@ -27,15 +34,29 @@ def flows(program: Program, writers: set[str], written: set[str]) -> list[Flow]:
     for graph in program.graphs:
         constants = constant_inputs.get(graph.index, set())
         variable = {name for argument in graph.inputs for name in argument.names if name not in constants}
+        sized: set[str] = set()
         for node in graph.nodes:
             if not variable.isdisjoint(node.reads):
+                if _sets_sizes(node, graph, variable, sized):
+                    sized.update(node.results)
                 variable.update(node.results)
                 if node.target in writers:
                     _mark_written(graph, node, variable)
             if len(program.graphs) > 1 and node.target.startswith(HIGHER_ORDER):
                 constant_inputs |= _constant_operands(node, variable)
-        found.append(Flow(variable, *_needed(graph, writers)))
+        found.append(Flow(variable, sized, *_needed(graph, writers)))
     return found
+
+
+def _sets_sizes(node: Node, graph: Graph, variable: set[str], sized: set[str]) -> bool:
+    if node.target in _RESHAPES or not sized.isdisjoint(node.reads):
+        return True
+    # A number has no sizes to find out, and a constant of the result's shape gives them away.
+    match [graph.values.get(name) for name in node.results]:
+        case [Tensor() as result]:
+            constants = (graph.values.get(name) for name in node.reads if name not in variable)
+            return not result.sizes or any(isinstance(x, Tensor) and x.sizes == result.sizes for x in constants)
+    return False
 
 
 def _mark_written(graph: Graph, writer: Node, variable: set[str]) -> None:

@@ -87,6 +87,7 @@ def _call_sites(callee: Callee, group: CallGroup, program: Program, by_graph: li
             *map(node.arguments.__getitem__, literals),
             *map(graph.values.get, node.reads),
             *map(flow.variable.__contains__, node.reads),
+            *map(flow.sized.__contains__, node.reads),
             *map(graph.values.get, node.results),
             len(node.results) > 1 and flow.needed.isdisjoint(node.results[1:]),
         )

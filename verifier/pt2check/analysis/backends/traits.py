@@ -18,20 +18,26 @@ VALUE_TRAITS = (*_OF_TENSORS, "kind", "unused", "written", "unbounded", "returns
 CALL_TRAITS = (
     "result.dtype",
     "result.rank",
+    "result.empty",
     "later_results_read",
     "shapes_differ",
     "constant",
     "grouped_heads",
     "src_exceeds_index",
+    "few_rows",
 )
 ARGUMENT_DETAILS = (
     *_OF_TENSORS, "constant", "shapes_differ", "has_none", "length", "symbolic", "value", "divides", "axis", "dynamic",
+    "exceeds_rank", "sized",
 )  # fmt: skip
 
 _HIGHEST_RANK = 8
 _LONGEST_LIST = 9
 _LONGEST_TEXT = 24
+# Beyond this many rows, torch computes distances by a matrix product.
+_FEW_ROWS = 25
 _IGNORED = frozenset({"device", "pin_memory", "layout", "assert_msg"})
+_ONE_FOR_EACH_DIMENSION = frozenset({"dims", "repeats"})
 _DIMENSIONS = frozenset({"dim", "dims", "dim0", "dim1", "dim2", "dimension", "start_dim", "end_dim"})
 
 
@@ -47,6 +53,8 @@ def call_traits(node: Node, arguments: Sequence[tuple[str, Argument]], graph: Gr
     if results := tensors_of(node.results, graph):
         traits["result.dtype"] = results[0].dtype
         traits["result.rank"] = _rank(results[0])
+        if 0 in results[0].sizes:
+            traits["result.empty"] = "true"
     if len(node.outputs) > 1 and not flow.needed.isdisjoint(node.results[1:]):
         traits["later_results_read"] = "true"
     if len({operand.sizes for operand in operands}) > 1:
@@ -58,12 +66,15 @@ def call_traits(node: Node, arguments: Sequence[tuple[str, Argument]], graph: Gr
 
 
 def _relations(tensors: Mapping[str, Tensor]) -> Iterator[str]:
-    """Shapes that torch allows in attention and in a scatter, and that converters often overlook."""
+    """Shapes that torch allows in attention and in a scatter, or treats apart, and that converters often overlook."""
     query, key = tensors.get("query"), tensors.get("key")
     if query and key and min(len(query.sizes), len(key.sizes)) > 2 and key.sizes[-3] not in (1, query.sizes[-3]):
         yield "grouped_heads"
     if "index" in tensors and "src" in tensors and shapes_conflict(tensors["index"], tensors["src"]):
         yield "src_exceeds_index"
+    rows = [tensors[name].sizes[-2] for name in ("x1", "x2") if name in tensors and len(tensors[name].sizes) > 1]
+    if rows and all(isinstance(count, int) and count <= _FEW_ROWS for count in rows):
+        yield "few_rows"
 
 
 def tensors_of(names: Iterable[str], graph: Graph) -> list[Tensor]:
@@ -114,11 +125,15 @@ def _argument_details(name: str, argument: Argument, first: Tensor | None, graph
         details["dtype"] = "+".join(sorted({tensor.dtype for tensor in tensors}))
         if flow.variable.isdisjoint(argument.names):
             details["constant"] = "true"
+        if not flow.sized.isdisjoint(argument.names):
+            details["sized"] = "true"
         if len({tensor.sizes for tensor in tensors}) > 1:
             details["shapes_differ"] = "true"
         if any(item.kind == "none" for item in argument.items):
             details["has_none"] = "true"
         return details
+    if name in _ONE_FOR_EACH_DIMENSION and first and len(argument.items) > len(first.sizes):
+        details["exceeds_rank"] = "true"
     if argument.kind == "list" and any(item.kind in REFERENCES for item in argument.items):
         return details | {"symbolic": "true"}
     numbers = [item.value for item in argument.items if item.kind in ("int", "float")]

@@ -26,6 +26,9 @@ _FLAGS = {
     "later_results_read": ("a result after the first is used", "only the first result is used"),
     "grouped_heads": ("`key` has fewer heads than `query`", "`key` and `value` are repeated to the heads of `query`"),
     "src_exceeds_index": ("`src` is larger than `index`", "`src` has the shape of `index`"),
+    "few_rows": ("`x1` and `x2` have at most 25 rows", "`x1` or `x2` has more than 25 rows"),
+    "sized": ("{} is first reshaped to fixed sizes", "{} takes its sizes from an input"),
+    "exceeds_rank": ("{} has more items than the input has dimensions", "{} has at most one item for each dimension"),
     "written": ("the program writes to it", "the program does not write to it"),
     "unused": ("nothing reads it", "something reads it"),
 }
