@@ -1,4 +1,4 @@
-"""Derive the backends' tables from a sweep's folder. Needs no converter.
+"""Derive the table of each backend that a sweep's folder has measured. Needs no converter.
 
 python -m tools.backends.tables FOLDER [--architectures FOLDER] [--op OPERATOR]... [--unexplained]
 """
@@ -195,6 +195,10 @@ def _write(file: Path, entries: dict[str, Measured] | dict[str, Converter]) -> N
     file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
+def _update(file: Path, converters: dict[str, Converter]) -> None:
+    _write(file, msgspec.json.decode(file.read_bytes(), type=dict[str, Converter]) | converters)
+
+
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--unexplained", is_flag=True, help="List the probes that went wrong and gave no obstacle.")
@@ -205,8 +209,9 @@ def _write(file: Path, entries: dict[str, Measured] | dict[str, Converter]) -> N
 )
 @click.option("--op", "ops", multiple=True, help="Replace only this operator's entries, after a sweep with `--op`.")
 def main(folder: Path, architectures: Path | None, ops: tuple[str, ...], unexplained: bool) -> None:
-    journals = [Journal(folder, backend) for backend in _DESCRIPTIONS]
-    _write(_DATA / "backends.json", {journal.backend: _converter(journal) for journal in journals})
+    swept = [backend for backend in _DESCRIPTIONS if (folder / f"{backend}.versions.json").exists()]
+    journals = [Journal(folder, backend) for backend in swept]
+    _update(_DATA / "backends.json", {journal.backend: _converter(journal) for journal in journals})
     for journal in journals:
         evidence = gather(journal)
         if architectures:
