@@ -161,10 +161,21 @@ def _functions() -> Iterator[Whole]:
     yield Whole("broadcast a number", lambda x, y: sum(torch.broadcast_tensors(y, x)), (rows, randn(())))
     yield Whole("broadcast a sum", lambda x: sum(torch.broadcast_tensors(x.sum(), x)), (rows,))
     yield Whole("expand to nothing", lambda x: x.sum().expand_as(x.mean()) + x, (rows,))
-    yield Whole("distances of many", lambda x: torch.cdist(x, x + 1), (randn(30, 4),))
-    yield Whole("distances by product", lambda x: torch.cdist(x, x + 1, 2, "use_mm_for_euclid_dist"), (rows,))
+
+
+def _distances() -> Iterator[Whole]:
+    def to_others(x: torch.Tensor) -> torch.Tensor:
+        return torch.cdist(x, x + 1)
+
+    yield Whole("distances by product", lambda x: torch.cdist(x, x + 1, 2, "use_mm_for_euclid_dist"), (randn(4, 6),))
+    yield Whole("distances of many", to_others, (randn(30, 4),))
+    yield Whole("precise distances of many", to_others, (randn(30, 4).double(),))
+    yield Whole("distances of many in a batch", to_others, (randn(2, 30, 4),), (_BATCH,))
+    for batch in ((), (2,)):
+        codebook = Model(lambda module, x: torch.cdist(x, module.codes), codes=nn.Parameter(randn(*batch, 32, 4)))
+        yield Whole(f"distances to a codebook {batch}", codebook, (randn(*batch, 3, 4),))
 
 
 def counterexamples() -> Iterator[Whole]:
-    for group in (_layers, _computed_filters, _after_a_reshape, _dynamic, _functions):
+    for group in (_layers, _computed_filters, _after_a_reshape, _dynamic, _functions, _distances):
         yield from group()
