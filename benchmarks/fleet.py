@@ -22,10 +22,13 @@ from sqlalchemy import text
 
 from harness.peers import running_postgres
 from harness.servers import Process, eventually, running_server, running_worker
+from pt2check.archive.sources import FileSource
 from pt2check.archive.thin import ThinUpload
 from pt2check.engine import check
 from pt2check.limits import Limits
 from pt2check.policy import default_policy, make_plan
+from pt2check.program.findings import Log
+from pt2check.readers.files import read_recording
 from pt2check.readers.keeping import weightless_bundle
 from pt2check_app.callers import Caller
 from pt2check_app.checking.tasks import without_garbage_collection
@@ -136,7 +139,8 @@ def cpu_seconds(processes: list[Process]) -> float:
 
 def recheck(file: Path, postgresql: bool, count: int) -> None:
     plan = make_plan(Options(target_torch="2.16"), default_policy())
-    bundle = weightless_bundle(file, Limits())
+    with file.open("rb") as opened:
+        bundle = weightless_bundle(read_recording(FileSource(opened), Limits(), Log(), thin=False), Limits())
     assert bundle, "the file has no bundle"
     stored = NewReport(check(file, make_plan(Options(), default_policy())), Origin("ci"), bundle=bundle)
     with database(postgresql) as (folder, url):

@@ -1,6 +1,6 @@
 """One check, phase by phase: read the file, run the rules, go deep if asked, and hand the evidence to `finish`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 
 from pt2check.analysis.backends.summary import summarise_backend
@@ -52,11 +52,13 @@ def check(
     digest: bool = False,
     sha256: str | None = None,
     baseline_sha256: str | None = None,
+    keep: Callable[[Package], None] | None = None,
 ) -> Report:
     """A fault of the file gets a report. Only wrong usage, or a file that cannot be opened, raises.
 
     `known` is what only the caller can tell, and `changes` what it did to make the file. With `digest`, the open files
-    are hashed. A caller who hashed them as it wrote them gives `sha256` and `baseline_sha256` instead.
+    are hashed. A caller who hashed them as it wrote them gives `sha256` and `baseline_sha256` instead. `keep` is
+    handed what was read, while the file is still open, so that a bundle needs no second reading.
     """
     name = clip(name or inputs.name_of(source))
     states = state_of(source), state_of(baseline)
@@ -71,14 +73,17 @@ def check(
                 baseline_name = clip(baseline_name or inputs.name_of(baseline))
                 old = inputs.read_or_refuse(baseline, f"the baseline {baseline_name}", limits, files)
                 old_artifact = _artifact(baseline_name, old, _digest(old) if digest else baseline_sha256)
-            package = inputs.read(source, limits, Log(), files)
+            package = inputs.read(source, limits, Log(), files, recording=keep is not None)
             artifact = _artifact(name, package, _digest(package) if digest else sha256)
             obligations = plan.obligations(has_baseline=old is not None, has_reference=eager.reference is not None)
             draft = Draft(artifact, obligations, [], old_artifact, package.programs, changes=list(changes))
             _examine(draft, package, FileContext(package, plan, limits, old), known, progress, eager)
             if states != (state_of(source), state_of(baseline)):
                 return stopped("file-changed", "it or its baseline changed during the check: check it again")
-            return finish(draft, plan, limits)
+            report = finish(draft, plan, limits)
+            if keep:
+                keep(package)
+            return report
     except MemoryError:
         return stopped("out-of-memory", f"the check ran out of memory ({variable('memory_bytes')})")
 

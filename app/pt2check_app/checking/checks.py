@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pt2check.face.bundles import weightless_bundle
+from pt2check.face.bundles import Package, weightless_bundle
 from pt2check.face.checks import Finding, Gap, Progress, ThinUpload, check, unfinished
 from pt2check.face.formats import wording
 from pt2check.face.policies import GivenFile, Plan, Policy, make_plan, static_only
@@ -73,7 +74,7 @@ class Check:
 
     def run(self, limits: Limits, progress: Progress | None = None) -> Report:
         file, baseline = self.file, self.baseline
-        report = check(
+        return check(
             self._source(file),
             self.terms.plan,
             name=file.name,
@@ -84,14 +85,12 @@ class Check:
             known=self.known,
             sha256=self._sha256(file),
             baseline_sha256=self._sha256(baseline),
+            keep=partial(self._write_bundle, self.bundle, limits) if self.bundle else None,
         )
-        if self.bundle:
-            self._write_bundle(self.bundle, limits)
-        return report
 
-    def _write_bundle(self, path: Path, limits: Limits) -> None:
+    def _write_bundle(self, path: Path, limits: Limits, package: Package) -> None:
         try:
-            if bundle := weightless_bundle(self._source(self.file), limits):
+            if bundle := weightless_bundle(package, limits):
                 path.write_bytes(bundle)
         except Exception:
             path.unlink(missing_ok=True)

@@ -51,7 +51,9 @@ def bundle_of(content, folder, *, thin=False):
         with (folder / "upload").open("wb") as out:
             write_thin(source, out, Limits())
         source = ThinUpload(folder / "upload")
-    return weightless_bundle(source, Limits())
+    kept = []
+    check(source, PLAN, keep=lambda package: kept.append(weightless_bundle(package, Limits())))
+    return kept[0]
 
 
 def findings(source):

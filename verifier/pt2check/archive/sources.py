@@ -1,32 +1,42 @@
 """Bytes with random access, wherever they are."""
 
 import io
+import os
+import sys
+import threading
 from typing import IO, Protocol
+
+# The system may cut a far longer read short.
+_MOST_AT_ONCE = 1 << 30
 
 
 class ByteSource(Protocol):
     size: int
+    # Of the plain file that holds just these bytes, if there is one.
+    descriptor: int | None
 
     def read(self, start: int, length: int) -> bytes:
-        """Fewer bytes than asked for only at the end."""
+        """Fewer bytes than asked for only at the end. Several threads may read at once."""
 
 
 class FileSource:
     def __init__(self, file: IO[bytes], size: int | None = None) -> None:
         self._file = file
+        self._position = threading.Lock()
         self.size = file.seek(0, io.SEEK_END) if size is None else size
+        # A wrapper, such as gzip's, has a descriptor too, but other bytes than are behind it.
+        raw = file.raw if isinstance(file, io.BufferedReader | io.BufferedRandom) else file
+        self.descriptor = raw.fileno() if isinstance(raw, io.FileIO) else None
 
     def read(self, start: int, length: int) -> bytes:
-        if start >= self.size:
+        length = min(length, self.size - start)
+        if length <= 0:
             return b""
-        self._file.seek(start)
-        return self._file.read(min(length, self.size - start))
-
-    @property
-    def descriptor(self) -> int | None:
-        """Of a plain file. A wrapper, such as gzip's, has a descriptor too, but other bytes than are behind it."""
-        raw = self._file.raw if isinstance(self._file, io.BufferedReader | io.BufferedRandom) else self._file
-        return raw.fileno() if isinstance(raw, io.FileIO) else None
+        if sys.platform != "win32" and self.descriptor is not None and length <= _MOST_AT_ONCE:
+            return os.pread(self.descriptor, length, start)
+        with self._position:
+            self._file.seek(start)
+            return self._file.read(length)
 
 
 def in_memory(data: bytes) -> ByteSource:
@@ -35,6 +45,8 @@ def in_memory(data: bytes) -> ByteSource:
 
 class Window:
     """A run of another source's bytes."""
+
+    descriptor: int | None = None
 
     def __init__(self, outer: ByteSource, start: int, size: int) -> None:
         self._outer = outer

@@ -6,12 +6,13 @@ are unsigned, 64 bits and little-endian, and the ranges ascend and do not touch.
 
 import bisect
 import gzip
-import io
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
+
+from zlib_ng import zlib_ng
 
 from pt2check.archive.sources import ByteSource
 from pt2check.archive.spans import Span, joined
@@ -23,15 +24,18 @@ RANGE_NOT_SENT = "range-not-sent"
 
 _SIZE = struct.Struct("<Q")
 _RANGE = struct.Struct("<QQ")
+_AS_GZIP = 16 + zlib.MAX_WBITS
 
 
 class RecordingSource:
-    """Notes which ranges of a source are read."""
+    """Notes which ranges of a source are read. If it is `thin`, a reader takes no more than a bundle may hold."""
 
-    def __init__(self, source: ByteSource) -> None:
+    def __init__(self, source: ByteSource, *, thin: bool) -> None:
         self._source = source
+        self.thin = thin
         self.reads: list[Span] = []
         self.size = source.size
+        self.descriptor = source.descriptor
 
     def read(self, start: int, length: int) -> bytes:
         data = self._source.read(start, length)
@@ -45,6 +49,8 @@ class RecordingSource:
 
 class SparseSource:
     """The ranges of a bundle."""
+
+    descriptor: int | None = None
 
     def __init__(self, size: int, starts: list[int], runs: list[bytearray], *, stored: bool = False) -> None:
         self.size = size
@@ -85,12 +91,11 @@ class SparseSource:
                 yield max(start, at), part
 
     def write(self, out: IO[bytes]) -> None:
-        # Most ranges are a few dozen bytes, and gzip's cost for each write would outweigh them.
-        with io.BufferedWriter(gzip.GzipFile("", "wb", compresslevel=3, fileobj=out, mtime=0)) as bundle:
-            bundle.write(_SIZE.pack(self.size))
-            for start, run in zip(self._starts, self._runs, strict=True):
-                bundle.write(_RANGE.pack(start, len(run)))
-                bundle.write(run)
+        gzipping = zlib_ng.compressobj(level=3, wbits=_AS_GZIP)
+        out.write(gzipping.compress(_SIZE.pack(self.size)))
+        for start, run in zip(self._starts, self._runs, strict=True):
+            out.write(gzipping.compress(_RANGE.pack(start, len(run))) + gzipping.compress(run))
+        out.write(gzipping.flush())
 
 
 def is_stored(source: object) -> bool:
@@ -100,7 +105,7 @@ def is_stored(source: object) -> bool:
 
 def is_thin(source: ByteSource) -> bool:
     """Whether a source is either end of a thin upload."""
-    return isinstance(source, RecordingSource | SparseSource)
+    return source.thin if isinstance(source, RecordingSource) else isinstance(source, SparseSource)
 
 
 def skim(source: ByteSource, start: int, length: int) -> bytes:

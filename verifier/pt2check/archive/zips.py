@@ -64,8 +64,7 @@ class Member(Struct, eq=False, gc=False):
     @property
     def descriptor(self) -> int | None:
         """The open file in which its bytes lie as they are, from `start`, so that they can be mapped."""
-        source = self._archive.source
-        return source.descriptor if self.stored and isinstance(source, FileSource) else None
+        return self._archive.source.descriptor if self.stored else None
 
     @property
     def span(self) -> tuple[int, int]:

@@ -8,6 +8,8 @@ from msgspec import Struct, field
 from pt2check.archive import impostors
 from pt2check.archive.layouts import find_contents
 from pt2check.archive.sources import ByteSource
+from pt2check.archive.spans import Span
+from pt2check.archive.thin import RecordingSource
 from pt2check.archive.zips import MAGIC, SAVE_AGAIN, Member, read_zip
 from pt2check.limits import LimitError, Limits
 from pt2check.program import read_rules
@@ -34,6 +36,8 @@ class Package(Struct):
     source: ByteSource | None = None
     # The `ExportedProgram` itself, if it is one in memory.
     live: Any = None
+    # The ranges of the file that it was read from, if those were recorded.
+    reads: list[Span] | None = None
     thin: bool = False
     # What reading it found, before any policy had a say.
     log: Log = field(default_factory=Log)
@@ -55,6 +59,13 @@ def read_file(source: ByteSource, limits: Limits, log: Log) -> Package:
             _read_archive(package, source, limits, log)
         else:
             raise impostors.unknown_file(head)
+    return package
+
+
+def read_recording(source: ByteSource, limits: Limits, log: Log, *, thin: bool) -> Package:
+    recording = RecordingSource(source, thin=thin)
+    package = read_file(recording, limits, log)
+    package.source, package.reads = source, recording.reads.copy()
     return package
 
 

@@ -14,7 +14,7 @@ from pt2check.limits import Limits
 from pt2check.program.containment import contained
 from pt2check.program.findings import Log
 from pt2check.program.model import Fact
-from pt2check.readers.files import Package, read_file
+from pt2check.readers.files import Package, read_file, read_recording
 from pt2check.readers.members import check_extra_files
 
 if TYPE_CHECKING:
@@ -25,14 +25,16 @@ Checkable: TypeAlias = "Path | bytes | IO[bytes] | ThinUpload | ExportedProgram"
 _BUFFER = 256
 
 
-def read(source: Checkable, limits: Limits, log: Log, files: ExitStack) -> Package:
-    """A file stays open in `files`, for a deep check to stream."""
+def read(source: Checkable, limits: Limits, log: Log, files: ExitStack, *, recording: bool = False) -> Package:
+    """A file stays open in `files`, for a deep check to stream. With `recording`, a bundle can be made of it."""
     package = Package()
     with contained(log):
         if _is_live(source):
             from pt2check.readers.live import read_live
 
             package = Package([read_live(cast("ExportedProgram", source), limits, log)], live=source)
+        elif recording:
+            package = read_recording(_open(source, limits, files), limits, log, thin=isinstance(source, ThinUpload))
         else:
             package = read_file(_open(source, limits, files), limits, log)
     package.thin, package.log = isinstance(source, ThinUpload), log

@@ -8,24 +8,24 @@ names of people in paths, the values of Python attributes, comments, and all tha
 import io
 import re
 import struct
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import suppress
+from functools import cache
 
 from zlib_ng import zlib_ng
 
 from pt2check.archive.attributes import without_attributes
 from pt2check.archive.pickles import PickleError
-from pt2check.archive.sources import ByteSource, FileSource, Window, in_memory
+from pt2check.archive.sources import ByteSource, Window
 from pt2check.archive.spans import Span, joined, without
-from pt2check.archive.thin import RecordingSource, SparseSource, ThinUpload
+from pt2check.archive.thin import SparseSource
 from pt2check.archive.zips import Member, read_zip
-from pt2check.limits import MIB, Limits
+from pt2check.limits import Limits
 from pt2check.program.findings import Log, UndecidedError, UnreadableError
 from pt2check.program.homes import without_people
 from pt2check.program.model import Program
 from pt2check.program.samples import MismatchError, flatten
 from pt2check.program.treespec import Tree
-from pt2check.readers.files import Package, read_file
+from pt2check.readers.files import Package, read_recording
 
 _MARKERS = ("version", ".data/version", "archive_format", "archive_version", "byteorder")
 # A pickle that calls one of these has an array's bytes among its own.
@@ -37,24 +37,18 @@ _ENTRY = struct.Struct("<16xI8xHHH12x")
 _CHECKSUM_AT = 16
 
 
-def weightless_bundle(file: Path | ThinUpload, limits: Limits) -> bytes | None:
-    """None if the file has no program that can be told from its data."""
-    with ExitStack() as stack:
-        whole: ByteSource
-        if isinstance(file, ThinUpload):
-            whole = file.open(limits)
-        elif file.stat().st_size <= MIB:
-            whole = in_memory(file.read_bytes())
-        else:
-            whole = FileSource(stack.enter_context(file.open("rb", buffering=0)))
-        source = RecordingSource(whole)
-        package = read_file(source, limits, Log())
-        if not (package.programs or package.compiled) or any(map(_describes_itself_with_data, package.programs)):
-            return None
-        # The package's members read through the recording, so this comes before we read any more of them.
-        reads, bundle = source.reads.copy(), io.BytesIO()
-        _Keeper(package, whole, limits).keep(reads).write(bundle)
-        return bundle.getvalue()
+def weightless_bundle(package: Package, limits: Limits) -> bytes | None:
+    """Of a package whose reads were recorded. None if its file has no program that can be told from its data."""
+    if package.source and package.compiled and not package.thin:
+        # The readers of compiled code take more of a whole file than a bundle may hold.
+        package = read_recording(package.source, limits, Log(), thin=True)
+    if not (package.programs or package.compiled) or any(map(_describes_itself_with_data, package.programs)):
+        return None
+    assert package.source
+    assert package.reads
+    bundle = io.BytesIO()
+    _Keeper(package, package.source, limits).keep(package.reads).write(bundle)
+    return bundle.getvalue()
 
 
 def _describes_itself_with_data(program: Program) -> bool:
@@ -175,7 +169,9 @@ def _overwrite(bundle: SparseSource, start: int, data: bytes) -> None:
 
 
 def _program_without_people(text: bytes) -> bytes:
-    return _FREE_TEXT.sub(lambda field: without_people(field[0]), text)
+    # The layers of a model share their stack traces.
+    blanked = cache(without_people)
+    return _FREE_TEXT.sub(lambda field: blanked(field[0]), text)
 
 
 def _scalar_samples(program: Program) -> list[object]:

@@ -16,7 +16,7 @@ def write_thin(path: Path, out: IO[bytes], limits: Limits) -> None:
     """Bundle the ranges that the server will read, which we learn by reading the file just as it will."""
     with path.open("rb", buffering=0) as file:
         whole, log = FileSource(file), Log()
-        source = RecordingSource(whole)
+        source = RecordingSource(whole, thin=True)
         package = read_file(source, limits, log)
         # A server would refuse too large a bundle. For one that lacks the extra files, it asks for the whole file.
         extra_bytes = sum(member.size for member in extra_files(package.members))
