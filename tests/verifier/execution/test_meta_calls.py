@@ -24,9 +24,21 @@ def calls_of(name):
         return [[first, *pair] for first in (MASK, SQUARE) for pair in PAIRS[::2]]
     if name == "cat":
         return [[list(pair), -1] for pair in PAIRS]
-    if name in ("mean", "any", "cumsum"):
+    if name == "layer_norm":
+        scales = [None, TOO_LONG, *(Concrete(dtype, (3,), "cpu") for dtype in ("float32", "float16"))]
+        return [[tensor, last, scale] for tensor in TENSORS for last in ([3], [3, 3], [4]) for scale in scales]
+    if name == "index":
+        indices = [[IDS], [None, IDS], [IDS, IDS], [IDS, None, IDS], [MASK], [SQUARE], [IDS] * 5]
+        return [[tensor, index] for tensor in TENSORS for index in indices]
+    if name == "_softmax":
+        return [[tensor, dim, widens] for tensor in TENSORS for dim in (0, -1, 5) for widens in (False, True)]
+    if name in ("mean", "any", "cumsum", "softmax"):
         return [[tensor, dim] for tensor in TENSORS for dim in (0, -1, 5)]
     return [*([tensor] for tensor in TENSORS), *([tensor, 2] for tensor in TENSORS), *map(list, PAIRS)]
+
+
+def is_sizes(argument):
+    return all(isinstance(item, int) for item in (argument if isinstance(argument, list) else [argument]))
 
 
 def overloads_of(name, args):
@@ -34,7 +46,7 @@ def overloads_of(name, args):
     for overload in (getattr(packet, each) for each in packet.overloads()):
         taken = [parameter for parameter in overload._schema.arguments if not parameter.kwarg_only]
         needed = [parameter for parameter in taken if not parameter.has_default_value()]
-        fits = all(("Tensor" in str(p.type)) != isinstance(a, int) for p, a in zip(taken, args, strict=False))
+        fits = all(("Tensor" in str(p.type)) != is_sizes(a) for p, a in zip(taken, args, strict=False))
         if fits and len(needed) <= len(args) <= len(taken) and not overload._schema.is_mutable:
             yield overload
 

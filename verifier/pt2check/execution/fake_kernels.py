@@ -39,10 +39,11 @@ class Deriver:
     def derive(self, operation: Operation, node: Node, given: list[Any], ambient: Ambient) -> _Derived:
         # The types tell 1 from 1.0 and True, which are equal as keys but promote differently.
         typed = [repr(value) if type(value) is list else (type(value), value) for value in given]
-        key: tuple[Any, ...] = (operation.callee, node.slots, len(node.results), ambient, *typed)
-        if key not in self._known:
-            self._known[key] = self._derive(operation, node, given, ambient)
-        return self._known[key]
+        key: tuple[Any, ...] = (operation.group, len(node.results), ambient, *typed)
+        derived = self._known.get(key)
+        if derived is None:
+            derived = self._known[key] = self._derive(operation, node, given, ambient)
+        return derived
 
     def _derive(self, operation: Operation, node: Node, given: list[Any], ambient: Ambient) -> _Derived:
         assert operation.function

@@ -35,6 +35,7 @@ PLAIN_CALLS = frozenset(
         *("add", "sub", "mul", "div", "neg", "pow", "rsqrt", "tanh", "sigmoid", "relu", "gelu", "silu", "cos", "sin"),
         *("eq", "ne", "le", "lt", "ge", "gt", "logical_not", "bitwise_and", "__and__", "where"),
         *("mm", "bmm", "addmm", "linear", "embedding", "cat", "clone", "mean", "any", "cumsum", "diff"),
+        *("layer_norm", "softmax", "_softmax", "index"),
     }
 )
 _ALWAYS_THERE = ("cpu", "meta")

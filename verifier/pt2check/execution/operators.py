@@ -155,7 +155,7 @@ def device(name: str) -> torch.device:
         raise CannotCallError from error
 
 
-class Ambient(Struct, frozen=True):
+class Ambient(Struct, frozen=True, cache_hash=True):
     """The settings under which a node runs."""
 
     # Pairs of a device type and a dtype.

@@ -31,6 +31,7 @@ class Unknown(Struct, frozen=True):
 class Operation(Struct, eq=False):
     """How the nodes of one call group are called."""
 
+    group: CallGroup
     callee: Callee
     function: Function | None
     # The name of each of a node's arguments, and which of them are passed by position and by keyword.
@@ -140,7 +141,7 @@ class Walk:
                 result = control_flow.BY_NAME[operation.callee.name](self, node, *given)
             elif operation.function is None or self._modes:
                 raise CannotCallError(self._why_not(node, operation))
-            elif unknown := next((values[name] for name in node.reads if type(values[name]) is Unknown), None):
+            elif unknown := _first_unknown(node, values):
                 self._skip(node, operation, given, values, unknown)
                 return
             else:
@@ -179,6 +180,8 @@ class Walk:
 
     def _value(self, argument: Argument, values: dict[str, Any]) -> Any:
         match argument.kind:
+            case "int":
+                return argument.value
             case kind if kind in REFERENCES:
                 return values[argument.value]
             case "list":
@@ -215,8 +218,15 @@ class Walk:
         else:
             positional = [i for i, name in enumerate(names) if not name]
             keywords = {name: i for i, name in enumerate(names) if name}
-        self._operations[group] = Operation(callee, function, names, positional, keywords)
+        self._operations[group] = Operation(group, callee, function, names, positional, keywords)
         return self._operations[group]
+
+
+def _first_unknown(node: Node, values: dict[str, Any]) -> Unknown | None:
+    for name in node.reads:
+        if isinstance(value := values[name], Unknown):
+            return value
+    return None
 
 
 def _bind(node: Node, result: Any, values: dict[str, Any]) -> None:
@@ -224,10 +234,10 @@ def _bind(node: Node, result: Any, values: dict[str, Any]) -> None:
     outputs = node.outputs
     if len(outputs) == 1 and outputs[0].kind != "list":
         # A higher-order call returns a list even where its node has one output.
-        if isinstance(result, list | tuple) and len(result) == 1:
+        if isinstance(result, (list, tuple)) and len(result) == 1:
             (result,) = result
-        if name := outputs[0].name:
-            values[name] = result
+        if outputs[0].kind in REFERENCES:
+            values[outputs[0].value] = result
     elif len(outputs) == 1:
         _bind_each(outputs[0].items, result, values)
     elif outputs:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
+import torch
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pt2check.analysis.context import Context, Progress
 from pt2check.archive.zips import COPY_AGAIN
+from pt2check.execution.streaming import Streaming
 from pt2check.program.findings import Finding, Gap, listing
-from pt2check.program.model import Blob, ChecksumError, Stored
-from pt2check.program.values import ITEM_BYTES, Tensor
+from pt2check.program.model import Blob, Stored
+from pt2check.program.values import ITEM_BYTES
 from pt2check.readers.files import Package
 from pt2check.rules.weights import CHECKSUM, NON_FINITE, about
 
@@ -84,40 +86,42 @@ def scan_weights(package: Package, contexts: list[Context], progress: Progress |
         why = "they are pickled objects, tensor subclasses, views with gaps, or of a rare float type"
         yield Gap("weights-not-scanned", f"the values of {listing(unscanned)}", why)
 
-    done, total = 0, sum(blob.size for blob in spans)
+    def feed(blob: Blob, chunk: memoryview, at: int) -> None:
+        for span in spans[blob]:
+            if span.start < at + len(chunk) and at < span.end:
+                span.feed(chunk, at)
+
+    streaming = Streaming(spans, feed)
+    # Not every release of `zipfile` can inflate several members at once.
+    cores = torch.get_num_threads() if all(member.stored for member in package.members) else 1
+    streaming.run(cores, progress)
     for blob, inside in spans.items():
-        at = 0
-        try:
-            for chunk in blob.chunks():
-                for span in inside:
-                    if span.start < at + len(chunk) and at < span.end:
-                        span.feed(memoryview(chunk), at)
-                at += len(chunk)
-                if progress:
-                    progress(done + at, total)
-        except ChecksumError:
-            message = "the bytes of a member do not match its checksum"
-            for context, stored in owners.get(blob, ()):
-                yield replace(about(stored, message, COPY_AGAIN), rule=CHECKSUM.name, program=context.program.name)
-            if blob not in owners:
-                yield Finding(rule=CHECKSUM.name, message=message, help=COPY_AGAIN, member=blob.name)
-        done += blob.size
+        if blob in streaming.damaged:
+            yield from _damage(blob, owners.get(blob, []))
         yield from filter(None, map(_finding, inside))
+
+
+def _damage(blob: Blob, owners: list[tuple[Context, Stored]]) -> Iterator[Finding]:
+    message = "the bytes of a member do not match its checksum"
+    for context, stored in owners:
+        yield replace(about(stored, message, COPY_AGAIN), rule=CHECKSUM.name, program=context.program.name)
+    if not owners:
+        yield Finding(rule=CHECKSUM.name, message=message, help=COPY_AGAIN, member=blob.name)
 
 
 def _span(context: Context, stored: Stored) -> Span | None:
     tensor, payload = stored.tensor, stored.payload
     if not (tensor and payload and tensor.dtype in _ENCODINGS and tensor.layout == "strided") or stored.pickled:
         return None
-    if tensor.reach is None or not isinstance(tensor.offset, int) or tensor.offset < 0 or _has_gaps(tensor):
+    reach, offset = tensor.reach, tensor.offset
+    if reach is None or not isinstance(offset, int) or offset < 0:
+        return None
+    # A view with gaps does not show all that lies between its ends.
+    if reach - offset > (tensor.elements or 0):
         return None
     item = ITEM_BYTES[tensor.dtype]
-    start, end = (payload.start + min(count * item, payload.size) for count in (tensor.offset, tensor.reach))
+    start, end = (payload.start + min(count * item, payload.size) for count in (offset, reach))
     return Span(context, stored, _ENCODINGS[tensor.dtype], start, end)
-
-
-def _has_gaps(tensor: Tensor) -> bool:
-    return isinstance(tensor.offset, int) and (tensor.reach or 0) - tensor.offset > (tensor.elements or 0)
 
 
 def _may_hold_floats(stored: Stored) -> bool:
