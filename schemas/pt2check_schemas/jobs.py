@@ -11,7 +11,6 @@ from pt2check_schemas.report import Verdict
 JobState = Literal["queued", "running", "done", "skipped"]
 JobVerdict = Literal["passed", "failed", "incomplete", "no-program"]
 Trigger = Literal["upload", "webhook", "alias", "catch-up"]
-Name = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]+$")]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
 
 

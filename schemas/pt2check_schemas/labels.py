@@ -1,9 +1,12 @@
 """What a caller calls a file."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
 
 from pt2check_schemas.base import Input
-from pt2check_schemas.jobs import Name
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]+$")]
 
 
 class Labels(Input):

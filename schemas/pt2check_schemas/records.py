@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from pt2check_schemas.base import Input, Output
-from pt2check_schemas.jobs import Name
+from pt2check_schemas.labels import Name
 from pt2check_schemas.report import Report
 
 CaveatCode = Literal["registry-baseline", "registry-caveat", "registry-code"]

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from pt2check_schemas.base import Input, Output
-from pt2check_schemas.jobs import Job, Name, Sha256
+from pt2check_schemas.jobs import Job, Sha256
+from pt2check_schemas.labels import Name
 
 
 class MlflowEventData(Output):

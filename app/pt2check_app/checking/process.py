@@ -1,5 +1,6 @@
 """What runs inside a worker process: one check after another, under the memory limit."""
 
+import gc
 import logging
 import os
 import signal
@@ -37,6 +38,8 @@ def serve_checks(connection: Connection, limits: Limits, warm: bool, prepare: Ca
     if warm:
         with without_garbage_collection():
             warm_up()
+    # The libraries live to the end, and each full collection would walk them all.
+    gc.freeze()
     try:
         connection.send(_limit_memory(limits.memory_bytes))
         while True:

@@ -3,10 +3,10 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from pt2check.common.text import counted
 from pt2check.face.formats import wording

@@ -1,8 +1,9 @@
 """`verify --report attestation=PATH`: checks whose verdicts are signed, here or by a server."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from pt2check.face.signing import attest, signing_key
 from pt2check_app.cli.batch import LocalCheck

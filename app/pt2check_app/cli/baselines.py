@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from pt2check.errors import UsageError
 from pt2check_app.cli.folders import files_under
 
 
-@dataclass
-class Pairing:
+class Pairing(Struct):
     # Each file's baseline. A new file has none.
-    baselines: dict[Path, Path] = field(default_factory=dict)
+    baselines: dict[Path, Path] = {}
     # Where each file of the baseline folder that is gone would be, with that file.
-    missing: dict[Path, Path] = field(default_factory=dict)
+    missing: dict[Path, Path] = {}
 
 
 def pair(paths: Sequence[Path], files: Sequence[Path], baseline: Path, is_excluded: Callable[[Path], bool]) -> Pairing:

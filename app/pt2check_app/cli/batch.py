@@ -4,10 +4,9 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from pt2check.common.text import clip
 from pt2check.errors import UsageError
@@ -25,8 +24,7 @@ from pt2check_schemas.report import Report
 _MOST_REQUESTS = 4
 
 
-@dataclass(frozen=True)
-class LocalCheck:
+class LocalCheck(Struct, frozen=True):
     file: Path
     plan: Plan
     baseline: Path | None = None

@@ -1,10 +1,10 @@
 """`pt2check fix`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from pt2check.common.grouping import grouped
 from pt2check.common.text import counted
@@ -23,9 +23,8 @@ from pt2check_schemas.options import Format, Options
 from pt2check_schemas.report import Report
 
 
-@dataclass(frozen=True)
-class LocalFix(LocalCheck):
-    asked: Repair = field(kw_only=True)
+class LocalFix(LocalCheck, frozen=True, kw_only=True):
+    asked: Repair
 
     def run(self, limits: Limits, progress: Progress | None = None) -> Report:
         try:
@@ -91,7 +90,7 @@ def fix(
     for one in selection.checks(options, known):
         target = outputs[one.file]
         plan = plan_for(target, selection.options_for(one.file, options), local, known)
-        fixes.append(LocalFix(**vars(one), asked=Repair(target, plan, unsafe_fixes, strip_source, draft_of(target))))
+        fixes.append(LocalFix(**asdict(one), asked=Repair(target, plan, unsafe_fixes, strip_source, draft_of(target))))
     try:
         reports = check_in_workers(fixes, Limits.from_environment())
     finally:

@@ -1,9 +1,9 @@
 """`pt2check verify` and `pt2check inspect`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from pt2check.errors import UsageError
 from pt2check.face.formats import render_summary

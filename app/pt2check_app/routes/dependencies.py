@@ -16,7 +16,7 @@ from pt2check_app.web.pages import is_browser
 from pt2check_app.web.sessions import SignIns, is_own_request
 from pt2check_app.web.uploads import Uploads
 from pt2check_app.web.verifier import Verifier
-from pt2check_schemas.jobs import Name
+from pt2check_schemas.labels import Name
 
 bearer = HTTPBearer(auto_error=False, scheme_name="token", description="Not needed if the server has no tokens.")
 

@@ -12,7 +12,8 @@ from pt2check_app.routes.queries import PageQuery, UploadQuery
 from pt2check_app.storage.jobs import public
 from pt2check_app.web.openapi import UPLOAD
 from pt2check_app.web.problems import RETRY_AFTER, documented
-from pt2check_schemas.jobs import Job, JobPage, JobVerdict, Name
+from pt2check_schemas.jobs import Job, JobPage, JobVerdict
+from pt2check_schemas.labels import Name
 
 router = APIRouter(tags=["Jobs"])
 

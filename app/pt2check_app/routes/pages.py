@@ -19,7 +19,7 @@ from pt2check_app.web.pages.comparison import Stored, comparison
 from pt2check_app.web.pages.fields import recheck_form
 from pt2check_app.web.pages.forms import WrongFieldError, read_form, require_admitted
 from pt2check_app.web.pages.history import history
-from pt2check_schemas.jobs import Name
+from pt2check_schemas.labels import Name
 
 router = APIRouter(include_in_schema=False)
 

@@ -11,8 +11,7 @@ from pt2check_app.checking.policies import DEFAULT, Policies, refusal
 from pt2check_app.service import Service
 from pt2check_app.storage.reports import Origin
 from pt2check_schemas.base import Input
-from pt2check_schemas.jobs import Name
-from pt2check_schemas.labels import Labels
+from pt2check_schemas.labels import Labels, Name
 from pt2check_schemas.options import FILE_OPTIONS, Format, Options, PlainOptions, SignedFormat
 
 

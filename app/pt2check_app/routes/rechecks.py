@@ -14,7 +14,7 @@ from pt2check_app.routes.queries import OptionsQuery, PageQuery
 from pt2check_app.service import Service
 from pt2check_app.web.problems import RETRY_AFTER, documented
 from pt2check_schemas.fleet import Recheck, RecheckPage, Versions
-from pt2check_schemas.jobs import Name
+from pt2check_schemas.labels import Name
 
 router = APIRouter(tags=["Rechecks"])
 

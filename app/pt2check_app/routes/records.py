@@ -16,7 +16,8 @@ from pt2check_app.routes.queries import QueryString
 from pt2check_app.storage.reports import Origin
 from pt2check_app.web.openapi import UPLOAD
 from pt2check_app.web.problems import documented
-from pt2check_schemas.jobs import Name, Sha256
+from pt2check_schemas.jobs import Sha256
+from pt2check_schemas.labels import Name
 from pt2check_schemas.options import Options
 from pt2check_schemas.records import Packaging, RecordLookup
 from pt2check_schemas.report import Report

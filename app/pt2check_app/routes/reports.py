@@ -21,7 +21,7 @@ from pt2check_app.web.openapi import FAILED, report_response
 from pt2check_app.web.problems import documented
 from pt2check_schemas.attestation import SIGNED_MEDIA_TYPES
 from pt2check_schemas.fleet import ReportPage
-from pt2check_schemas.jobs import Name
+from pt2check_schemas.labels import Name
 from pt2check_schemas.options import Format, SignedFormat
 from pt2check_schemas.report import Report, Verdict
 

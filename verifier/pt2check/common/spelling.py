@@ -1,10 +1,12 @@
 """The nearest valid spelling of a name that someone got wrong."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    # Most checks meet no misspelling, and are spared this import.
+    from difflib import get_close_matches
+
     by_folded = {choice.casefold(): choice for choice in choices}
     matches = get_close_matches(word[:200].casefold(), by_folded, n=1, cutoff=cutoff)
     return by_folded[matches[0]] if matches else None

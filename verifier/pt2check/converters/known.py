@@ -1,12 +1,11 @@
 """What can be said of a converter without importing it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 _OURS = "pt2check.converters.adapters"
 
 
-@dataclass(frozen=True)
-class Adapter:
+class Adapter(NamedTuple):
     name: str
     title: str
     module: str
