@@ -9,7 +9,6 @@ from pt2check.analysis.overview import summarise, summarise_compiled
 from pt2check.common.text import clip, counted
 from pt2check.execution import Eager, check_deeply
 from pt2check.limits import Limits, variable
-from pt2check.plan.levels import level_of
 from pt2check.plan.plan import Plan
 from pt2check.plan.skips import is_harmless
 from pt2check.program.containment import contained
@@ -168,7 +167,7 @@ def _static_coverage(draft: Draft, static: StaticCheck, gaps: list[Gap]) -> Iter
         yield placement.gap
     by_path = (placement.gap,) if placement.gap and placement.may_be_stricter else ()
     was_read = draft.summaries or draft.compiled
-    rules = sum(level_of(rule, plan) != "off" for rule in static.applied)
+    rules = len(static.applied - {rule for rule, level in plan.settings.rules.items() if level == "off"})
     done = f"held the file to {counted(rules, 'rule')}" if was_read else NOT_DONE
     yield Covered(Obligation("static"), done, lacking=lacking + by_path)
     predicted = {backend.name for summary in draft.summaries for backend in summary.backends}

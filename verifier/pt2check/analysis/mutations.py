@@ -86,6 +86,8 @@ def _direct_writes(usage: Usage) -> Iterator[tuple[str, Node]]:
         # `detach_` changes no data, and torch itself calls it on literal tensors.
         if callee.schema is None or callee.name == "aten.detach_.default":
             continue
+        if not callee.schema.written and callee.schema.by_name.keys().isdisjoint(_STATISTICS):
+            continue
         for i, (parameter, _) in enumerate(named_arguments(group.nodes[0], callee.schema)):
             if parameter in callee.schema.written:
                 yield from ((name, node) for node in group.nodes for name in node.arguments[i].names)

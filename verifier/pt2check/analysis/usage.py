@@ -77,7 +77,7 @@ class Usage:
         """The registered name of each container type, with the first field that has it."""
         types: dict[str, str] = {}
         for field, tree in self.trees:
-            for _, subtree in tree.walk():
+            for subtree in tree.subtrees():
                 if subtree.class_name and subtree.class_name != NAMEDTUPLE:
                     types.setdefault(subtree.class_name, field)
         return types

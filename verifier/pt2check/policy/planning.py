@@ -6,7 +6,7 @@ from msgspec import structs
 
 from pt2check.errors import UsageError
 from pt2check.plan.files import GivenFiles
-from pt2check.plan.host import host_of
+from pt2check.plan.host import Host, host_of
 from pt2check.plan.placement import Placement
 from pt2check.plan.plan import Plan
 from pt2check.policy.accepted import AcceptedFile
@@ -17,6 +17,8 @@ from pt2check.policy.merging import differing, granted, merged, refuse_weakening
 from pt2check.policy.placing import place
 from pt2check_schemas.options import FILE_OPTIONS, OPTIONS, Options
 from pt2check_schemas.policy import PolicyDocument, Target
+
+_BARE = Target.model_construct()
 
 
 def make_plan(options: Options, policy: Policy, uploads: GivenFiles | None = None) -> Plan:
@@ -72,7 +74,7 @@ def _plan(
     options: Options,
     second_dialect: str | None = None,
 ) -> Plan:
-    target = settings.target or Target.model_construct()
+    target = settings.target or _BARE
     required_sha256 = digest([policy.sha256, placement.sha256])
     asked = {name: value for name, value in given.given().items() if name != "path"}
     asked |= {option: [file.sha256 for file in files] for option, files in given_files.items()}
@@ -89,7 +91,7 @@ def _plan(
         target_torch=target_release(options.target_torch),
         target_backends=tuple(dict.fromkeys(map(policy.dialects.find_backend, options.target_backend))),
         target=target,
-        host=host_of(target),
+        host=host_of(target) if settings.target else Host(),
         placement=placement,
         required_sha256=required_sha256,
         sha256=digest([required_sha256, asked, callers]),

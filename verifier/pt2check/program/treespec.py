@@ -65,14 +65,22 @@ class Tree(Struct, frozen=True):
                 below = zip(tree.accessors(), tree.children, strict=True)
                 pending += reversed([(path + accessor, child) for accessor, child in below])
 
+    def subtrees(self) -> Iterator["Tree"]:
+        """In the same order, without the cost of their paths."""
+        pending = [self]
+        while pending:
+            tree = pending.pop()
+            yield tree
+            pending += tree.children[::-1]
+
     @property
     def leaves(self) -> int:
-        return sum(tree.type is None for _, tree in self.walk())
+        return sum(tree.type is None for tree in self.subtrees())
 
     @property
     def problem(self) -> str | None:
         """Why no value could have this structure."""
-        for _, tree in self.walk():
+        for tree in self.subtrees():
             if tree.type in MAPPINGS and (tree.keys is None or len(tree.keys) != len(tree.children)):
                 keys, children = counted(len(tree.keys or ()), "key"), counted(len(tree.children), "child", "children")
                 return f"has a dict with {keys} and {children}"
@@ -82,7 +90,7 @@ class Tree(Struct, frozen=True):
 
     def imports(self) -> Iterator[str]:
         """The names that torch imports while it reads the contexts, as `module.Name`."""
-        pending = [tree.context for _, tree in self.walk()]
+        pending = [tree.context for tree in self.subtrees()]
         while pending:
             context = pending.pop()
             if isinstance(context, list):

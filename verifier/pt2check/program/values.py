@@ -102,13 +102,14 @@ class Tensor(Struct, frozen=True, cache_hash=True):
     @property
     def reach(self) -> int | None:
         """How many elements its storage must have. None if that is not a plain number."""
-        if self.symbolic or len(self.sizes) != len(self.strides):
+        if len(self.sizes) != len(self.strides) or isinstance(self.offset, Symbolic):
             return None
-        if 0 in self.sizes:
-            return 0
-        offset, *numbers = (size for size in (self.offset, *self.sizes, *self.strides) if isinstance(size, int))
-        rank = len(self.sizes)
-        return offset + 1 + sum((size - 1) * stride for size, stride in zip(numbers, numbers[rank:], strict=False))
+        last = self.offset
+        for size, stride in zip(self.sizes, self.strides, strict=True):
+            if isinstance(size, Symbolic) or isinstance(stride, Symbolic):
+                return None
+            last += (size - 1) * stride
+        return 0 if 0 in self.sizes else last + 1
 
     def __str__(self) -> str:
         short = next((self.dtype.replace(a, b, 1) for a, b in _SHORT_DTYPES if self.dtype.startswith(a)), self.dtype)

@@ -288,7 +288,7 @@ def code_in_string(program: Program, context: Context) -> Findings:
 def _key_problems(program: Program) -> Iterator[str]:
     """The guards take their keys from the samples. A tool can rebuild those from `in_spec`."""
     root = program.root
-    trees = [tree for _, tree in root.in_spec.walk()] if root and isinstance(root.in_spec, Tree) else []
+    trees = list(root.in_spec.subtrees()) if root and isinstance(root.in_spec, Tree) else []
     declared = [key for tree in trees if tree.type in MAPPINGS for key in tree.keys or ()]
     enums = {str(key.get("fqn")).replace(":", ".") for key in declared if isinstance(key, dict)}
     keys: list[object] = [key for key in declared if isinstance(key, str)]

@@ -233,8 +233,9 @@ def home_folder(program: Program, context: Context) -> Findings:
     is_advice = level_of("serving/home-folder", context.plan) in ("note", "off")
     nodes = [group.nodes[0] for group in program.call_groups] if is_advice else program.nodes()
     traces = {node.metadata.text("stack_trace") or "": node for node in nodes}
-    homes = {home: node for trace, node in traces.items() for home in homes_in(trace)}
-    if homes:
+    # The traces share nearly all of their paths.
+    if homes_in("\n".join(traces)):
+        homes = {home: node for trace, node in traces.items() for home in homes_in(trace)}
         # The folder stays out of the message, so that the fingerprint is the same on every machine.
         yield Finding(
             message="the stack traces name a home folder",

@@ -147,12 +147,12 @@ def _misfit(tensor: Tensor, size: int) -> str | None:
     item = ITEM_BYTES.get(tensor.dtype)
     if problem := impossibility(tensor):
         return problem
-    if tensor.reach is None:
+    if (reach := tensor.reach) is None:
         return "is stored with a symbolic size"
     if item is None or tensor.layout != "strided":
         return None
-    if tensor.reach * item > size:
-        return f"is {tensor}, which with its strides and offset needs {tensor.reach * item:,} bytes, but has {size:,}"
+    if reach * item > size:
+        return f"is {tensor}, which with its strides and offset needs {reach * item:,} bytes, but has {size:,}"
     return f"has {size:,} bytes, which is no whole number of `{tensor.dtype}` elements" if size % item else None
 
 

@@ -136,7 +136,7 @@ def callees(model: CompiledModel) -> list[Callee]:
 
 def pytree_types(model: CompiledModel) -> list[str]:
     specs = (model.wrapper.in_spec, model.wrapper.out_spec) if model.wrapper else ()
-    return list(dict.fromkeys(name for spec in specs if spec for _, tree in spec.walk() if (name := tree.class_name)))
+    return list(dict.fromkeys(name for spec in specs if spec for tree in spec.subtrees() if (name := tree.class_name)))
 
 
 def tree_imports(model: CompiledModel) -> list[str]:

@@ -182,7 +182,7 @@ def _about(context: Context) -> Message:
     program, interface, written = context.program, context.interface, mutated_inputs(context.usage)
     signatures = (call.signature for call in program.module_calls if call.signature)
     specs = (spec for one in signatures for spec in (one.in_spec, one.out_spec) if isinstance(spec, Tree))
-    trees = [tree for spec in specs for _, tree in spec.walk() if tree.class_name]
+    trees = [tree for spec in specs for tree in spec.subtrees() if tree.class_name]
     providers = (callee.op.provider for callee in context.usage.mentions if callee.op)
     return {
         "name": "model" if program.layout == "live" else program.name,

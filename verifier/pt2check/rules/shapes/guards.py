@@ -136,7 +136,7 @@ def _cannot_be_pasted(text: str, expr: Expr, interface: Interface) -> bool:
     if fate_of_guard(text) is Fate.SURVIVES:
         return False
     # A key that breaks each guard on it is reported once, as a key.
-    trees = (tree for parameter in interface.parameters or () for _, tree in parameter.tree.walk())
+    trees = (tree for parameter in interface.parameters or () for tree in parameter.tree.subtrees())
     return all(fate_of_key(key) is Fate.SURVIVES for tree in trees for key in tree.keys or ())
 
 
