@@ -24,8 +24,9 @@ from pt2check_app.storage.reports import Reports
 from pt2check_app.storage.sessions import Sessions
 from pt2check_app.storage.upgrading import index_old_reports
 
-# A transaction costs as much as three small reports, so one waits for those of the checks in flight.
-GATHER_SECONDS = 0.02
+# A transaction costs as much as three small reports, so one waits for those of the checks in flight. If it waited for
+# all, the callers would get their answers together, and the workers would be idle until they send again.
+GATHER_SECONDS = 0.01
 
 
 class Service:

@@ -6,6 +6,7 @@ between workers, and break for good when an idle worker is killed.
 
 import logging
 import multiprocessing
+import pickle
 import signal
 import threading
 import time
@@ -95,7 +96,8 @@ class _Worker:
         if self.limits_memory is None:
             self.limits_memory = bool(self._receive(START_SECONDS, abandoned))
 
-    def run(self, task: Task, abandoned: threading.Event, progress: Progress | None) -> Report:
+    def run(self, task: Task, pickled: bytes, abandoned: threading.Event, progress: Progress | None) -> Report | str:
+        """The worker's own report comes as JSON."""
         if abandoned.is_set() or self._stopping.is_set():
             raise AbandonedError
         if not self._process.is_alive():
@@ -103,7 +105,7 @@ class _Worker:
         try:
             self.wait_until_ready(abandoned)
             with metrics.CHECK_SECONDS.labels("deep" if task.plan.deep else "static").time():
-                self._connection.send(task)
+                self._connection.send_bytes(pickled)
                 answer = self._receive(self._limits.seconds, abandoned, progress)
         except TimeoutError:
             self._replace()
@@ -123,7 +125,7 @@ class _Worker:
         if isinstance(answer, UsageError):
             raise answer
         assert isinstance(answer, str)
-        return Report.model_validate_json(answer)
+        return answer
 
 
 def _cause(status: int | None) -> str:
@@ -155,12 +157,15 @@ class Pool:
     def run(self, task: Task, abandoned: threading.Event | None = None, progress: Progress | None = None) -> Report:
         """Wait for a worker and for its report. Setting `abandoned` ends the check."""
         abandoned = abandoned or threading.Event()
+        # The worker would be idle while the task is pickled and the report is parsed, so it is not held for those.
+        pickled = pickle.dumps(task)
         worker = self._take(abandoned)
         try:
             with metrics.CHECKS_RUNNING.track_inprogress():
-                return worker.run(task, abandoned, progress)
+                answer = worker.run(task, pickled, abandoned, progress)
         finally:
             self._idle.put(worker)
+        return Report.model_validate_json(answer) if isinstance(answer, str) else answer
 
     def _take(self, abandoned: threading.Event) -> _Worker:
         with metrics.CHECKS_WAITING.track_inprogress():

@@ -96,6 +96,7 @@ class NewReport:
 
 
 _SPOOLED = TypeAdapter(NewReport)
+_INSERT_REPORTS, _INSERT_KEYS, _INSERT_BUNDLES = insert(ReportRow), insert(KeyRow), insert(BundleRow)
 
 
 def store(connection: Connection, reports: Sequence[NewReport], job_id: str | None = None) -> None:
@@ -108,10 +109,10 @@ def store(connection: Connection, reports: Sequence[NewReport], job_id: str | No
         rows.append(new.columns | {"job_id": job_id, "newest_of": series.own})
         keys += key_rows(row, new.report)
         stored.append((row, series))
-    connection.execute(insert(ReportRow), rows)
-    connection.execute(insert(KeyRow), keys)
+    connection.execute(_INSERT_REPORTS, rows)
+    connection.execute(_INSERT_KEYS, keys)
     if bundles := [{"report_id": new.id, "content": new.bundle} for new in reports if new.bundle]:
-        connection.execute(insert(BundleRow), bundles)
+        connection.execute(_INSERT_BUNDLES, bundles)
     replace_older(connection, stored)
 
 
