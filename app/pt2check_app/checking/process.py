@@ -35,11 +35,11 @@ def serve_checks(connection: Connection, limits: Limits, warm: bool, prepare: Ca
     if prepare:
         prepare()
     _print_to_standard_error()
-    if warm:
-        with without_garbage_collection():
+    with without_garbage_collection():
+        if warm:
             warm_up()
-    # The libraries live to the end, and each full collection would walk them all.
-    gc.freeze()
+        # The libraries live to the end, and each full collection would walk them all.
+        gc.freeze()
     try:
         connection.send(_limit_memory(limits.memory_bytes))
         while True:
