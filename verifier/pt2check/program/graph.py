@@ -101,6 +101,10 @@ class Metadata(Protocol):
     source_fn_stack: str | None
     custom: str | None
 
+    @property
+    def from_node(self) -> object:
+        """Still encoded, but equal where the texts are spelled alike."""
+
     def text(self, key: str) -> str | None:
         """Any of the texts above, or `stack_trace` or `from_node`. Those two are long, and decoded only here."""
 

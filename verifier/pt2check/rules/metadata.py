@@ -205,7 +205,9 @@ def unloadable(program: Program, context: Context) -> Findings:
     customs = {node.metadata.custom for node in program.nodes()}
     for _, nodes in _holding(program, "custom", {text for text in customs if text and not _is_json(text)}):
         yield Finding(message="a node's `custom` metadata is not JSON", help=FROM_A_PASS, at=nodes)
-    if nodes := [node for node in program.nodes() if not node.metadata.from_node_loads()]:
+    # The nodes that one operator was decomposed into are neighbours, and share this text.
+    runs = (list(run) for _, run in groupby(program.nodes(), lambda node: node.metadata.from_node))
+    if nodes := [node for run in runs if not run[0].metadata.from_node_loads() for node in run]:
         yield Finding(message="a node's `from_node` metadata is not a JSON list", help=FROM_A_PASS, at=nodes)
 
 
