@@ -24,11 +24,6 @@ class Endless:
         return itertools.repeat(b"\0")
 
 
-class Unreadable(Endless):
-    def chunks(self):
-        raise OSError("the disk is gone")
-
-
 def deflated(data):
     out = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as new:
@@ -74,6 +69,27 @@ def test_an_interrupt_ends_the_threads():
     assert set(threading.enumerate()) <= before
 
 
-def test_an_error_in_a_thread_reaches_the_caller():
+def test_an_error_in_another_thread_reaches_the_caller():
+    caller, failed = threading.current_thread(), threading.Event()
+
+    class UnreadableElsewhere(Endless):
+        def chunks(self):
+            if threading.current_thread() is not caller:
+                failed.set()
+                raise OSError("the disk is gone")
+            assert failed.wait(60)
+            return iter(())
+
     with pytest.raises(OSError, match="the disk is gone"):
-        Streaming([Unreadable(), Unreadable()], lambda *_: None).run(2, None)
+        Streaming([UnreadableElsewhere(), UnreadableElsewhere()], lambda *_: None).run(2, None)
+
+
+def test_the_scan_is_whole_where_no_thread_can_start(four_threads, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    model = torch.nn.Linear(2, 2)
+    torch.nn.init.constant_(model.bias, math.nan)
+    data = save(export(model, (torch.ones(2),)))
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert faults_in(data) == [("weights/non-finite", "bias")]

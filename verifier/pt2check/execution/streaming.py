@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from operator import attrgetter
 
 from pt2check.analysis.context import Progress
@@ -24,35 +25,46 @@ class Streaming:
         self.damaged: set[Blob] = set()
         self._consume = consume
         self._total = sum(blob.size for blob in blobs)
-        self._done = dict.fromkeys(blobs, 0)
+        self._done = 0
         # The largest come first, so that the threads end together.
         self._pending = iter(sorted(blobs, key=attrgetter("size"), reverse=True))
         self._is_stopped = False
 
     def run(self, cores: int, progress: Progress | None) -> None:
-        """`progress` is called in the caller's own thread."""
-        count = min(cores, _MOST_THREADS, 1 + self._total // _BYTES_FOR_A_THREAD)
-        with ThreadPoolExecutor(count) as threads:
+        """The caller's thread reads too, and it alone calls `progress`."""
+
+        def report() -> None:
+            if progress:
+                progress(self._done, self._total)
+
+        helpers = []
+        with ThreadPoolExecutor(_MOST_THREADS) as threads:
             try:
-                readers = [threads.submit(self._read_pending) for _ in range(count)]
-                while wait(readers, _PROGRESS_SECONDS).not_done:
-                    if progress:
-                        progress(sum(self._done.values()), self._total)
+                # A limit on memory or on processes may leave no room for another thread.
+                with suppress(RuntimeError):
+                    for _ in range(min(cores - 1, _MOST_THREADS - 1, self._total // _BYTES_FOR_A_THREAD)):
+                        helpers.append(threads.submit(self._read_pending, lambda: None))
+                self._read_pending(report)
+                while wait(helpers, _PROGRESS_SECONDS).not_done:
+                    report()
             finally:
                 # An interrupt must not wait for the rest of the file.
                 self._is_stopped = True
-        for reader in readers:
-            reader.result()
-        if progress:
-            progress(self._total, self._total)
+        for helper in helpers:
+            helper.result()
+        self._done = self._total
+        report()
 
-    def _read_pending(self) -> None:
+    def _read_pending(self, after_each_chunk: Callable[[], None]) -> None:
         for blob in self._pending:
+            at = 0
             try:
                 for chunk in blob.chunks():
                     if self._is_stopped:
                         return
-                    self._consume(blob, memoryview(chunk), self._done[blob])
-                    self._done[blob] += len(chunk)
+                    self._consume(blob, memoryview(chunk), at)
+                    at += len(chunk)
+                    self._done += len(chunk)
+                    after_each_chunk()
             except ChecksumError:
                 self.damaged.add(blob)
