@@ -223,8 +223,9 @@ class Walk:
 
 
 def _first_unknown(node: Node, values: dict[str, Any]) -> Unknown | None:
+    """One of a subclass, such as a quantized weight, is for the kernels to take or refuse."""
     for name in node.reads:
-        if isinstance(value := values[name], Unknown):
+        if type(value := values[name]) is Unknown:
             return value
     return None
 
