@@ -58,6 +58,16 @@ def test_threads_find_each_fault_in_the_order_of_the_file(four_threads, tmp_path
     assert faults_in(path) == faults_in(path.read_bytes()) == [("weights/checksum", "2.weight"), *nans]
 
 
+def test_a_weight_past_a_limit_hides_no_fault_of_another(monkeypatch):
+    model = torch.nn.Sequential(torch.nn.Linear(2, 300), torch.nn.Linear(300, 300))
+    torch.nn.init.constant_(model[0].bias, math.nan)
+    data = deflated(save(export(model, (torch.ones(2),))))
+    monkeypatch.setenv("PT2CHECK_MAX_INFLATED_BYTES", "100000")
+    assert faults_in(data) == [("weights/non-finite", "0.bias")]
+    report = verify(data, deep=True)
+    assert (report.verdict, [gap.code for gap in report.skipped if gap.incomplete]) == ("incomplete", ["limit"])
+
+
 def test_an_interrupt_ends_the_threads():
     def interrupt(done, total):
         assert threading.current_thread() is caller

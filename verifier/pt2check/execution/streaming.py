@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from pt2check.analysis.context import Progress
 from pt2check.limits import MIB
+from pt2check.program.findings import UndecidedError
 from pt2check.program.model import Blob, ChecksumError
 
 # More would only wait for the memory or the disk.
@@ -23,6 +24,8 @@ class Streaming:
     def __init__(self, blobs: Collection[Blob], consume: Consumer) -> None:
         # Those that do not match their checksums.
         self.damaged: set[Blob] = set()
+        # Why one could not be read, such as a limit. The others still are.
+        self.undecided: UndecidedError | None = None
         self._consume = consume
         self._total = sum(blob.size for blob in blobs)
         self._done = 0
@@ -68,3 +71,5 @@ class Streaming:
                     after_each_chunk()
             except ChecksumError:
                 self.damaged.add(blob)
+            except UndecidedError as error:
+                self.undecided = self.undecided or error

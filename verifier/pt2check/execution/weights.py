@@ -99,6 +99,8 @@ def scan_weights(package: Package, contexts: list[Context], progress: Progress |
         if blob in streaming.damaged:
             yield from _damage(blob, owners.get(blob, []))
         yield from filter(None, map(_finding, inside))
+    if streaming.undecided:
+        raise streaming.undecided
 
 
 def _damage(blob: Blob, owners: list[tuple[Context, Stored]]) -> Iterator[Finding]:
